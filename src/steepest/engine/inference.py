@@ -1,0 +1,139 @@
+"""The forward pass alone: predictions, and the loss on rows that are not trained on."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from . import layout
+from .compiler import entry_point
+from .gather import gather_dense
+from .kernels import Variable, code_of, kernel, vectors
+from .layout import aligned
+from .losses import LINKS, apply_link
+from .passes import forward, take_loss
+from .processor import flush_subnormals, restore_mode
+from .products import multiply, transpose
+from .records import Examples, Rows, view
+from .rows import NOT_FINITE, count_rows, frozen
+from .settings import Objective, Shape
+from .sparse import multiply_sparse
+from .team import permitted_threads, share_out
+from .values import Array, Value
+from .workspace import pad, padded_views
+
+_FEW_ROWS = frozen(np.arange(16), np.int64)
+_SWEEP_ROWS = 64
+# Multiplications in the part that a thread takes at a time: a millisecond's worth or more.
+_LEAST_PART, _MOST_PART = 30_000_000, 400_000_000
+
+
+@kernel
+def _flaws(matrix: Array) -> Value:
+    """Zero if every entry is finite, else NaN."""
+    total = Variable(matrix.zeros())
+    for row, column in vectors(matrix):
+        x = matrix.vector(row, column)
+        total.value += x - x
+    return total.value.sum()
+
+
+@entry_point
+def _infer(
+    jobs: ndarray, layers: ndarray, parameters: ndarray, scratch: ndarray, own: ndarray,
+    examples: Examples, picks: ndarray, out: ndarray,
+) -> tuple[float, float]:  # fmt: skip
+    """Write the picked rows' predictions. Returns their summed loss, and NaN for a flawed input."""
+    job, rows, mode = jobs[0], examples.rows, flush_subnormals()
+    weights, bias = view(parameters, layers[1].weights), view(parameters, layers[1].bias)
+    loss, flaws, zero = 0.0, 0.0, np.int64(0)
+    for top in range(0, len(picks), job.sweep_rows):
+        count = min(job.sweep_rows, len(picks) - top)
+        sums = view(scratch, layers[1].values)[:count]
+        if len(rows.starts):
+            for i in range(count):
+                starts = rows.starts[picks[top + i] :]
+                multiply_sparse(
+                    rows.values, rows.columns, starts, starts[1:], weights, bias, sums[i : i + 1]
+                )
+        else:
+            inputs = view(scratch, layers[0].values)[:count]
+            gather_dense(rows, picks[top:], zero, len(weights), inputs)
+            flaws += _flaws(inputs)
+            multiply(inputs, weights, bias, sums[:0], sums)
+        forward(layers, parameters, scratch, zero, count, zero)
+        outputs = view(scratch, layers[-1].values)[:count]
+        if len(examples.targets):
+            loss += take_loss(job, examples, picks[top : top + count], outputs, own)
+        if job.link:
+            predictions = view(own, job.logits)[:, :count]
+            transpose(outputs, predictions)
+            apply_link(job.link, predictions)
+            transpose(predictions, outputs)
+        for i in range(count):
+            for j in range(out.shape[1]):
+                out[top + i, j] = outputs[i, j]
+    restore_mode(mode)
+    return loss, flaws
+
+
+@functools.lru_cache(64)
+def _prepare(
+    shape: Shape, dtype: np.dtype, link: str, objective: Objective | None, few: bool, sparse: bool
+) -> tuple[layout.Layout, ndarray, tuple[ndarray, ndarray]]:
+    rows = len(_FEW_ROWS) if few else _SWEEP_ROWS
+    places = layout.for_inference(*shape, dtype, rows, sparse, padded=not few)
+    jobs = places.job.copy()
+    jobs["link"] = code_of(link, LINKS)
+    if objective:
+        objective.write(jobs[0], shape.sizes[-1])
+    return places, jobs, (frozen(np.zeros((0, 1)), dtype), frozen((), dtype))
+
+
+def infer(
+    shape: Shape,
+    parameters: ndarray,
+    given: Rows | Examples,
+    link: str,
+    n_jobs: int | None,
+    objective: Objective | None = None,
+    picks: ndarray | None = None,
+) -> tuple[ndarray, float]:
+    """Predictions for all rows or the picked ones; with an objective, their summed loss too.
+
+    ``parameters`` is a flat vector that came from ``layout.with_slack``.
+    """
+    rows: Any = given.rows if isinstance(given, Examples) else given
+    dtype, available = parameters.dtype, count_rows(rows)
+    count = available if picks is None else len(picks)
+    if rows.dense.shape[1] != shape.sizes[0] or (
+        picks is not None and not 0 <= picks.min() <= picks.max() < available
+    ):
+        raise ValueError("These rows do not fit the network.")
+    few = count <= len(_FEW_ROWS)  # Too few to repay a padded copy of the parameters.
+    places, jobs, no_targets = _prepare(shape, dtype, link, objective, few, len(rows.starts) > 0)
+    examples = given if objective else Examples(rows, *no_targets)
+    run, out = _infer(dtype), np.empty((count, shape.sizes[-1]), dtype)
+    if few:
+        scratch, own = np.empty(places.scratch_size, dtype), np.empty(places.own_size, dtype)
+        picked = _FEW_ROWS[:count] if picks is None else frozen(picks, np.int64)
+        loss, flaws = run(jobs, places.layers, parameters, scratch, own, examples, picked, out)
+    else:
+        padded = aligned((places.parameter_size,), dtype)
+        pad(shape, parameters, padded_views(padded, places.layers[1:]))
+        cost = shape.parameter_count + 1000
+        work = min(max(count * cost // 8, _LEAST_PART), _MOST_PART)
+        step = layout.round_up(work // cost + 1, _SWEEP_ROWS)
+
+        def run_part(start: int) -> tuple[float, float]:
+            stop = min(start + step, count)
+            picked = frozen(np.arange(start, stop) if picks is None else picks[start:stop], np.int64)
+            scratch, own = aligned((places.scratch_size,), dtype), aligned((places.own_size,), dtype)
+            return run(jobs, places.layers, padded, scratch, own, examples, picked, out[start:stop])
+
+        threads = permitted_threads(n_jobs) if count > step else 1
+        loss, flaws = np.sum(share_out(run_part, range(0, count, step), threads), axis=0)
+    if flaws != 0:
+        raise ValueError(NOT_FINITE)
+    return out, float(loss)

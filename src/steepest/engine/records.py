@@ -1,0 +1,150 @@
+"""The records that Python fills in and compiled code reads."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+from numpy import ndarray
+
+from .values import INT64
+
+
+def _record(**fields: Any) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# A matrix inside a flat array. With a stride of zero, every row is the same one.
+REGION = _record(offset=int, rows=int, columns=int, stride=int)
+
+# Layer 0 is the input: it has values, but no weights.
+LAYER = _record(
+    activation=int,
+    dropout=float,
+    weights=REGION,  # in the parameters
+    bias=REGION,
+    transposed=REGION,  # in the scratch
+    values=REGION,
+    slopes=REGION,
+    deltas=REGION,
+)
+
+# The rows of one layer's weights, or its bias, that a thread updates in one go.
+BLOCK = _record(
+    region=REGION,
+    sums=REGION,  # Room for its gradient, in a thread's own scratch.
+    layer=int,
+    first_row=int,
+    is_bias=bool,
+    sharded=bool,  # Each shard forms its own part of the gradient, while its rows are in cache.
+    cut=int,  # For sparse input, the block's number among the first layer's. Else -1.
+    rate_factor=float,
+    cost=float,
+)
+
+JOB = _record(
+    loss=int,
+    link=int,
+    loss_parameter=float,
+    loss_scale=float,
+    smoothing=float,
+    smoothing_floor=float,
+    l2=float,
+    rule=int,
+    beta_1=float,
+    beta_2=float,
+    epsilon=float,
+    weight_decay=float,
+    seed=int,
+    first_step=int,
+    epoch_rows=int,
+    batch_rows=int,
+    wave_rows=int,  # A large batch passes through in waves, to bound the scratch.
+    shard_rows=int,  # Threads share a wave by shards, whose edges do not depend on their number.
+    sweep_rows=int,  # How many rows pass through a layer together.
+    middle=int,  # If not zero, the first layer's inputs are halved here; see `step`.
+    zeros=REGION,  # in the scratch
+    second_half=REGION,
+    logits=REGION,  # in each thread's own scratch
+    targets=REGION,
+    row_weights=REGION,
+)
+
+
+class Rows(NamedTuple):
+    """Input rows: dense, and scaled as they are read, or sparse (CSR) and already scaled."""
+
+    dense: ndarray
+    offset: ndarray
+    factor: ndarray
+    starts: ndarray  # Empty for dense rows.
+    columns: ndarray
+    values: ndarray
+
+
+class Examples(NamedTuple):
+    rows: Rows
+    targets: ndarray  # One column beside several outputs holds class numbers.
+    weights: ndarray  # Empty if all rows weigh one.
+
+
+class Entries(NamedTuple):
+    """A wave's sparse rows. Row i's entries in block b run from cuts[i, b] to cuts[i, b + 1]."""
+
+    values: ndarray
+    columns: ndarray
+    cuts: ndarray  # Empty for dense rows.
+
+
+class Memory(NamedTuple):
+    """All that a training step reads and writes. The first five share one layout."""
+
+    parameters: ndarray
+    first: ndarray  # The update rule's two moments.
+    second: ndarray
+    carried: ndarray  # The gradient of a batch's earlier waves.
+    shards: ndarray  # One row for each shard, as long as the sharded blocks.
+    scratch: ndarray
+    own: ndarray  # One row for each thread.
+    entries: Entries
+    block_of_input: ndarray
+    joined: ndarray  # See `updates.to_increments`. Usually empty.
+
+
+class Plan(NamedTuple):
+    """One or more epochs of equal length."""
+
+    order: ndarray  # The rows to visit.
+    rates: ndarray  # For each step.
+    batch_weights: ndarray  # For each step.
+    losses: ndarray  # Out: each epoch's loss times its rows, in a part for each shard...
+    penalties: ndarray  # ...and for each block.
+
+
+@intrinsic
+def view(_: Any, flat: Any, region: Any) -> Any:
+    """In compiled code, the matrix that a region describes."""
+    matrix = types.Array(flat.dtype, 2, "A", readonly=not flat.mutable)
+
+    def generate(context: Any, emit: Any, called: Any, arguments: Any) -> Any:
+        source = context.make_array(flat)(context, emit, arguments[0])
+        offset, rows, columns, stride = (
+            emit.load(cgutils.get_record_member(emit, arguments[1], region.offset(name), INT64))
+            for name in REGION.fields or ()
+        )
+        result = context.make_array(matrix)(context, emit)
+        strides = emit.mul(stride, source.itemsize), source.itemsize
+        data = emit.gep(source.data, [offset])
+        populate_array(result, data, (rows, columns), strides, source.itemsize, None)
+        return result._getvalue()
+
+    return matrix(flat, region), generate
+
+
+def numpy_view(flat: ndarray, region: Any) -> ndarray:
+    """``view``, for Python."""
+    offset, rows, columns, stride = region.item()
+    size = flat.itemsize
+    return ndarray((rows, columns), flat.dtype, flat, offset * size, (stride * size, size))

@@ -1,0 +1,121 @@
+"""One pass over the columns, for the statistics that decide how they are scaled."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy import ndarray
+
+from .compiler import entry_point
+from .kernels import Variable, kernel, loop, when
+from .layout import SLACK
+from .rows import NOT_FINITE, checked_csr, frozen, is_sparse
+from .team import share_out
+from .values import FLOAT64, Array, maximum, minimum, where
+
+_PART_ENTRIES = 1 << 22
+_ROWS_AT_ONCE = 8
+_EMPTY = np.array([np.inf, -np.inf, 0, 0, 0, 0])[:, None]
+
+
+class Survey(NamedTuple):
+    """Of the rows that have any weight."""
+
+    rows: int
+    weight: float
+    low: ndarray
+    high: ndarray
+    filled: ndarray  # How many entries are not zero.
+    mean: ndarray
+    variance: ndarray
+
+    def merged(self, other: Self) -> "Survey":
+        weight = self.weight + other.weight
+        share, gap = other.weight / weight, other.mean - self.mean
+        with np.errstate(over="ignore", invalid="ignore"):
+            variance = (1 - share) * (self.variance + share * gap * gap) + share * other.variance
+        return Survey(
+            self.rows + other.rows, weight,
+            np.minimum(self.low, other.low), np.maximum(self.high, other.high),
+            self.filled + other.filled, self.mean + share * gap, variance,
+        )  # fmt: skip
+
+
+def survey(X: Any, weights: ndarray | None = None, threads: int = 1) -> Survey:
+    """``X`` is a float matrix, dense or sparse. Raises if any of it is not finite."""
+    weights = frozen(np.ones(X.shape[0]) if weights is None else weights, float)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if is_sparse(X):
+            centre, totals = _sparse_totals(checked_csr(X), weights)
+        else:
+            centre, totals = _dense_totals(frozen(X, X.dtype), weights, threads)
+        low, high, filled, first, second, flaws = totals
+        if flaws.any():
+            raise ValueError(NOT_FINITE)
+        weight = float(weights.sum())
+        shift = first / weight
+        variance = np.maximum(second / weight - shift * shift, 0)
+    return Survey(int(np.count_nonzero(weights)), weight, low, high, filled, centre + shift, variance)
+
+
+def _dense_totals(X: ndarray, weights: ndarray, threads: int) -> tuple[ndarray, ndarray]:
+    rows, width = X.shape
+    centre = np.zeros(width + SLACK)
+    centre[:width] = X[weights.argmax()]  # Sums about a real row lose no digits to an offset.
+    add_up, step = _add_up(X.dtype), max(256, _PART_ENTRIES // width)
+
+    def total(start: int) -> ndarray:
+        totals = _EMPTY.repeat(width + SLACK, 1)
+        add_up(X[start : start + step], weights[start:], centre, totals)
+        return totals[:, :width]
+
+    totals, *others = share_out(total, range(0, rows, step), threads)
+    for other in others:
+        totals[0], totals[1] = np.minimum(totals[0], other[0]), np.maximum(totals[1], other[1])
+        totals[2:] += other[2:]
+    return centre[:width], totals
+
+
+def _sparse_totals(X: Any, weights: ndarray) -> tuple[ndarray, ndarray]:
+    width, flaws = X.shape[1], not np.isfinite(X.data).all()
+    entry_weights = np.repeat(weights, np.diff(X.indptr))
+    kept = (entry_weights > 0) & (X.data != 0)
+    columns, values, entry_weights = X.indices[kept], X.data[kept].astype(float), entry_weights[kept]
+    totals = low, high, filled, first, second, _ = _EMPTY.repeat(width, 1)
+    filled += np.bincount(columns, minlength=width)
+    full = filled == np.count_nonzero(weights)
+    low[~full] = high[~full] = 0
+    np.minimum.at(low, columns, values)
+    np.maximum.at(high, columns, values)
+    centre = np.where(full, low, 0)
+    values -= centre[columns]
+    first += np.bincount(columns, entry_weights * values, width)
+    second += np.bincount(columns, entry_weights * values * values, width)
+    totals[-1] = flaws
+    return centre, totals
+
+
+@kernel
+def _add_rows(X: Array, weights: Array, centre: Array, totals: Array) -> None:
+    rows, width = X.shape
+    lanes = totals.lanes
+    for column in loop(0, width, lanes):
+        inside = totals.zeros().lane_numbers() < width - column
+        running = [Variable(totals.vector(line, column)) for line in range(len(_EMPTY))]
+        low, high, filled, first, second, flaws = running
+        for row in loop(0, rows):
+            x, weight = X.masked_vector(inside, row, column).astype(FLOAT64), weights[row]
+            flaws.value += x - x
+            with when(weight > 0):
+                low.value, high.value = minimum(low.value, x), maximum(high.value, x)
+                filled.value += where(x.equals(0), 0, x.like(1))
+                deviation = x - centre.vector(column)
+                first.value += weight * deviation
+                second.value += weight * deviation * deviation
+        for line, total in enumerate(running):
+            totals[line, column] = total.value
+
+
+@entry_point
+def _add_up(X: ndarray, weights: ndarray, centre: ndarray, totals: ndarray) -> None:
+    for top in range(0, len(X), _ROWS_AT_ONCE):
+        _add_rows(X[top : top + _ROWS_AT_ONCE], weights[top:], centre, totals)

@@ -1,0 +1,123 @@
+"""The threads of one fit, and how many of them are worth using right now."""
+
+import functools
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import numpy as np
+
+from .processor import BARRIER_SIZE, CANCELLED
+
+# Python regains control, and so hears Ctrl-C, after each slice of this many seconds.
+_SHORTEST_SLICE, _LONGEST_SLICE = 0.002, 0.04
+# The share of its time that a fit may lose to trying other thread counts.
+_TRIAL_BUDGET = 0.02
+
+
+def permitted_threads(n_jobs: int | None) -> int:
+    """``n_jobs`` as scikit-learn counts, within the container's and OMP_NUM_THREADS's limits."""
+    if n_jobs == 1:
+        return 1
+    cores = _cores(os.getpid())
+    if n_jobs is not None and n_jobs > 0:
+        return min(n_jobs, cores)
+    # joblib sets this in its workers, which is what keeps a parallel search from oversubscribing.
+    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if limit.isdigit() and int(limit):
+        cores = min(cores, int(limit))
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+@functools.cache
+def _cores(_process: int) -> int:
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def share_out(function: Callable[[Any], Any], parts: Sequence[Any], threads: int) -> list[Any]:
+    """``function`` of each of some independent parts."""
+    if threads == 1 or len(parts) == 1:
+        return [function(part) for part in parts]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(function, parts))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Team:
+    """Runs slices of work, each on the thread count that has lately been quickest.
+
+    The count never changes a result, but it does change the time: threads that wait for each
+    other at every step are slower than one if a core is busy or the network is tiny. Helpers
+    live only inside a ``with`` block, so a fork or a pickle never meets them.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._counts = sorted({most, *(2**power for power in range(most.bit_length()))})
+        self._pace: dict[int, float] = {}  # Seconds a row, by thread count.
+        self._best = self._previous = self._trials = 0
+        self._credit = 0.0
+        self._seconds = _SHORTEST_SLICE
+        self._helpers: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._helpers:
+            self._helpers.shutdown()
+            self._helpers = None
+
+    def run(self, work: Callable[..., int], rows: int, first_slice: int, report: Callable[[int], None] | None) -> None:
+        """Call ``work(position, stop, barrier, thread, threads)`` until ``rows`` are done."""
+        position = 0
+        while position < rows:
+            if not self._best:  # The first call loads the code, so its time says nothing.
+                position, self._best = self._call(work, 0, min(rows, first_slice), 1), 1
+                continue
+            threads = self._choose()
+            same = threads == self._previous
+            self._seconds = min(2 * self._seconds, _LONGEST_SLICE) if same else _SHORTEST_SLICE
+            pace = self._pace.get(self._best)
+            stop = position + (int(self._seconds / pace) + 1 if pace else first_slice)
+            if rows - stop < (stop - position) / 2:
+                stop = rows  # A scrap would be mostly overhead, and give a false pace.
+            started = time.perf_counter()
+            reached = self._call(work, position, stop, threads)
+            self._learn(threads, reached - position, time.perf_counter() - started)
+            position = reached
+            if report:
+                report(position)
+
+    def _choose(self) -> int:
+        if self._credit <= 0 or len(self._counts) == 1:
+            return self._best
+        self._credit -= _SHORTEST_SLICE / 10
+        self._trials += 1
+        rivals = [count for count in self._counts if count != self._best]
+        return rivals[-self._trials % len(rivals)]
+
+    def _learn(self, threads: int, rows: int, seconds: float) -> None:
+        others = [pace for count, pace in self._pace.items() if count != threads]
+        lost = max(0.0, seconds - rows * min(others)) if others else 0.0
+        self._credit = min(self._credit + _TRIAL_BUDGET * seconds, _SHORTEST_SLICE / 10) - lost
+        pace = seconds / rows
+        self._pace[threads] = (pace + self._pace[threads]) / 2 if threads == self._previous else pace
+        self._previous, self._best = threads, min(self._pace, key=self._pace.__getitem__)
+
+    def _call(self, work: Callable[..., int], position: int, stop: int, threads: int) -> int:
+        barrier = np.zeros(BARRIER_SIZE, np.int64)
+        try:
+            for thread in range(1, threads):
+                self._helpers = self._helpers or ThreadPoolExecutor(self._counts[-1] - 1)
+                self._helpers.submit(work, position, stop, barrier, thread, threads)
+            # All threads meet after the last wave, so the helpers' work is done when ours is.
+            return work(position, stop, barrier, 0, threads)
+        except BaseException:
+            barrier[CANCELLED] = 1  # Ctrl-C came before we joined them.
+            raise

@@ -1,0 +1,198 @@
+"""The engine's padded copy of a network, its optimiser's moments, and its scratch."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from . import layout
+from .gather import ENTRY_GROUP
+from .layout import aligned, round_up
+from .records import Entries, Examples, Memory, Plan, numpy_view
+from .rows import count_rows, frozen
+from .settings import Objective, Optimiser, Shape
+from .step import count_shards, train
+from .team import Team
+from .updates import MOMENTS
+
+# With fewer multiplications in a wave than this, threads spend longer meeting than working.
+_WORTH_A_THREAD = 150_000
+_FIRST_SLICE_WORK = 20_000_000
+
+
+def padded_views(flat: ndarray, layers: ndarray) -> list[tuple[ndarray, ndarray]]:
+    return [(numpy_view(flat, each["weights"]), numpy_view(flat, each["bias"])) for each in layers]
+
+
+def pad(shape: Shape, flat: ndarray, views: list[tuple[ndarray, ndarray]]) -> None:
+    for layer, (weights, bias) in zip(shape.split(flat), views, strict=True):
+        weights[:], bias[:] = layer[:-1], layer[-1]
+
+
+def unpad(shape: Shape, views: list[tuple[ndarray, ndarray]], flat: ndarray) -> ndarray:
+    for layer, (weights, bias) in zip(shape.split(flat), views, strict=True):
+        layer[:-1], layer[-1:] = weights, bias
+    return flat
+
+
+class Workspace:
+    """Takes training steps. Use it inside ``with workspace.team:``, from one thread."""
+
+    def __init__(
+        self,
+        shape: Shape,
+        dtype: np.dtype,
+        objective: Objective,
+        optimiser: Optimiser,
+        batch_rows: int,
+        density: float | None,
+        threads: int,
+        to_inputs: bool = False,
+    ) -> None:
+        self.shape, self.dtype, self.batch_rows = shape, dtype, batch_rows
+        places = layout.for_training(*shape, dtype, batch_rows, density, optimiser.runs, to_inputs)
+        self._jobs, self._layers = places.job.copy(), places.layers.copy()
+        self._blocks, self._job = places.blocks.copy(), self._jobs[0]
+        objective.write(self._job, shape.sizes[-1])
+        optimiser.write(self._job)
+        self._job["batch_rows"] = batch_rows
+        self._layers["dropout"][: len(objective.dropout)] = objective.dropout
+        if optimiser.rate_factors:
+            which = self._blocks["layer"] - 1, self._blocks["is_bias"].astype(int)
+            self._blocks["rate_factor"] = np.array(optimiser.rate_factors)[which]
+
+        self.wave_rows = int(self._job["wave_rows"])
+        self._shards = count_shards(self.wave_rows, int(self._job["shard_rows"]))
+        wave_work = self.wave_rows * shape.parameter_count
+        threads = max(1, min(threads, wave_work // _WORTH_A_THREAD))
+        self._first_slice = _FIRST_SLICE_WORK // shape.parameter_count + 1
+        self.team = Team(threads)
+        self._owners = functools.cache(functools.partial(_deal, self._blocks, self._job["middle"] > 0))
+
+        moments = MOMENTS[optimiser.rule]
+        needed = True, moments > 0, moments > 1, batch_rows > self.wave_rows
+        cut_blocks = self._blocks[self._blocks["cut"] >= 0]
+        joined = np.ones(sum(optimiser.runs), np.int8)
+        joined[np.cumsum(optimiser.runs, dtype=int) - np.array(optimiser.runs, int)] = 0
+        cuts = np.zeros((self.wave_rows if len(cut_blocks) else 0, len(cut_blocks) + 1), np.int64)
+        parameters, first, second, carried = (
+            aligned((places.parameter_size * wanted,), dtype) for wanted in needed
+        )
+        self._memory = Memory(
+            parameters, first, second, carried,
+            shards=aligned((self._shards, places.sharded_size), dtype),
+            scratch=aligned((places.scratch_size,), dtype),
+            own=aligned((threads, places.own_size), dtype),
+            entries=Entries(np.zeros(0, dtype), np.zeros(0, np.int32), cuts),
+            block_of_input=np.repeat(cut_blocks["cut"], cut_blocks["region"]["rows"]).astype("i4"),
+            joined=joined,
+        )  # fmt: skip
+        self._parameters, *self._moments = (
+            padded_views(flat, self._layers[1:]) for flat in self._memory[: 1 + moments]
+        )
+        self._transposes = [
+            (weights.T, numpy_view(self._memory.scratch, layer["transposed"]))
+            for layer, (weights, _) in zip(self._layers[1:], self._parameters, strict=True)
+            if layer["transposed"]["rows"]
+        ]
+        self._roomy_for: ndarray | None = None
+
+    def load(self, parameters: ndarray) -> None:
+        pad(self.shape, parameters, self._parameters)
+        for weights, transposed in self._transposes:
+            transposed[:] = weights
+
+    def store(self, parameters: ndarray) -> ndarray:
+        return unpad(self.shape, self._parameters, parameters)
+
+    @property
+    def moments(self) -> list[ndarray]:
+        """The update rule's state, laid out as the parameters."""
+        count = self.shape.parameter_count
+        return [unpad(self.shape, views, np.empty(count, self.dtype)) for views in self._moments]
+
+    @moments.setter
+    def moments(self, moments: list[ndarray]) -> None:
+        for flat, views in zip(moments, self._moments, strict=True):
+            pad(self.shape, flat, views)
+
+    @property
+    def input_deltas(self) -> ndarray:
+        """The last wave's derivatives with respect to its scaled inputs."""
+        return numpy_view(self._memory.scratch, self._layers[0]["deltas"])
+
+    def train(
+        self, examples: Examples, orders: ndarray, rates: ndarray, first_step: int, seed: int,
+        report: Callable[[int], None] | None = None,
+    ) -> ndarray:
+        """Visit the rows in each row of ``orders``, at one rate a step. Returns those losses."""
+        epochs, rows = orders.shape
+        starts = np.arange(0, rows, self.batch_rows)
+        if len(examples.weights):
+            batch_weights = np.add.reduceat(examples.weights[orders], starts, 1, dtype=float)
+        else:
+            batch_weights = np.empty((epochs, len(starts)))
+            batch_weights[:] = np.minimum(rows - starts, self.batch_rows)
+        self._check(examples, orders, rates.size == batch_weights.size)
+        self._make_room(examples.rows.starts)
+        plan = Plan(
+            frozen(orders.ravel(), np.int64), frozen(rates.ravel(), float), batch_weights.ravel(),
+            np.zeros((epochs, self._shards)), np.zeros((epochs, len(self._blocks))),
+        )  # fmt: skip
+        job = self._job
+        job["epoch_rows"], job["first_step"], job["seed"] = rows, first_step, seed
+        run = train(self.dtype)
+        arguments = self._jobs, self._layers, self._blocks, self._memory, examples, plan
+
+        def work(position: int, stop: int, barrier: ndarray, thread: int, threads: int) -> int:
+            return run(*arguments, position, stop, self._owners(threads), barrier, thread, threads)
+
+        self.team.run(work, orders.size, self._first_slice, report)
+        return (plan.losses.sum(1) + plan.penalties.sum(1)) / rows
+
+    def gradient(self, examples: Examples, picks: ndarray, seed: int = 0) -> tuple[float, ndarray]:
+        """With the "report" rule: the objective on one batch, and its gradient."""
+        (cost,) = self.train(examples, picks[None], np.zeros(1), 0, seed)
+        return float(cost), self.moments[0]
+
+    def _check(self, examples: Examples, orders: ndarray, rates_match: bool) -> None:
+        rows = examples.rows
+        if not (
+            rates_match
+            and rows.dense.shape[1] == self.shape.sizes[0]
+            and rows.dense.dtype == self.dtype
+            and bool(len(rows.starts)) == bool(len(self._memory.entries.cuts))
+            and examples.targets.shape[1] in (1, self.shape.sizes[-1])
+            and orders.view(np.uint64).max() < count_rows(rows)
+        ):
+            raise ValueError("These examples do not fit the workspace.")
+
+    def _make_room(self, starts: ndarray) -> None:
+        """Grow the entries to hold any wave of these sparse rows."""
+        if not len(starts) or starts is self._roomy_for:
+            return
+        sizes: Any = round_up(np.diff(starts), ENTRY_GROUP)
+        # A wave that spans no epoch's end holds no row twice.
+        needed = int(np.sort(sizes)[-self.wave_rows :].sum()) + ENTRY_GROUP
+        entries = self._memory.entries
+        if needed > len(entries.values):
+            values, columns = (aligned((needed,), array.dtype) for array in entries[:2])
+            self._memory = self._memory._replace(entries=Entries(values, columns, entries.cuts))
+        self._roomy_for = starts
+
+
+def _deal(blocks: ndarray, halved: bool, threads: int) -> ndarray:
+    """Each block's thread: dearest first, to whichever has least."""
+    owners, loads, costs = np.zeros(len(blocks), np.int64), np.zeros(threads), blocks["cost"]
+    # A halved layer's blocks stay with the threads that read their inputs.
+    fixed = halved & (blocks["layer"] == 1) & ~blocks["is_bias"]
+    centres = np.cumsum(costs[fixed]) - costs[fixed] / 2
+    owners[fixed] = centres * threads / costs[fixed].sum()
+    np.add.at(loads, owners[fixed], costs[fixed])
+    for block in np.argsort(-costs, kind="stable") if threads > 1 else ():
+        if not fixed[block]:
+            owners[block] = loads.argmin()
+            loads[owners[block]] += costs[block]
+    return owners

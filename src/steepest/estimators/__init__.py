@@ -1,0 +1,1 @@
+"""scikit-learn's contract: validation, labels, scaling and fitted attributes."""

@@ -1,0 +1,40 @@
+"""What all four estimators share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+from ..storage import PathLike
+
+
+class Estimator(BaseEstimator):
+    """Abstract."""
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model to a safetensors file, which ``steepest.load`` reads."""
+        from ..io.model_file import save
+
+        save(self, path)
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write the fitted model, with its scaling or column coding, as an ONNX graph."""
+        from ..io.onnx_file import export
+
+        export(self, path)
+
+    def _keep_parameters(self, given: dict[str, Any]) -> None:
+        """Store a constructor's arguments unchanged, as scikit-learn requires."""
+        vars(self).update((name, value) for name, value in given.items() if name != "self")
+
+    @contextmanager
+    def _undone_on(self, failure: Any) -> Iterator[None]:
+        """A fit that fails leaves the earlier model, or none."""
+        before = vars(self).copy()
+        try:
+            yield
+        except failure:
+            vars(self).clear()
+            vars(self).update(before)
+            raise

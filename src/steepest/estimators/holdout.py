@@ -1,0 +1,32 @@
+"""Set rows aside for early stopping."""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+from sklearn.model_selection import train_test_split
+
+
+def split(
+    rows: int, fraction: float, classes: ndarray | None, weights: ndarray | None,
+    rng: np.random.RandomState,
+) -> tuple[ndarray, ndarray]:  # fmt: skip
+    """Training and validation row numbers, stratified by ``classes`` if given."""
+    # A row without weight can validate nothing, and a class of one row has none to spare.
+    eligible = np.ones(rows, bool) if weights is None else weights > 0
+    size = math.ceil(fraction * eligible.sum())
+    if classes is not None:
+        counts = np.bincount(classes[eligible], minlength=classes.max() + 1)
+        eligible &= counts[classes] > 1
+        present = int((counts > 1).sum())
+        size = min(max(size, present, 2), int(eligible.sum()) - present)
+    if size < 2 or size >= eligible.sum():
+        raise ValueError(
+            "The validation set is too small, or leaves nothing to train on. Change "
+            "validation_fraction, bring more rows, or turn early_stopping off."
+        )
+    strata = None if classes is None else classes[eligible]
+    train, held = train_test_split(
+        np.flatnonzero(eligible), test_size=size, stratify=strata, random_state=rng
+    )
+    return np.concatenate([train, np.flatnonzero(~eligible)]), held

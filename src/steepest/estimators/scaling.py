@@ -1,0 +1,111 @@
+"""Choose scales so that the units of a column or a target never decide whether training works."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from ..engine.survey import Survey
+
+# With fewer rows than this, a column's spread says little about its units.
+_FEW_ROWS = 10
+# Images and word counts have at least this many columns.
+_WIDE = 64
+
+
+class Scaling(NamedTuple):
+    """The network sees (x − offset) / scale."""
+
+    offset: ndarray
+    scale: ndarray
+
+    @classmethod
+    def none(cls, width: int) -> "Scaling":
+        return cls(np.zeros(width), np.ones(width))
+
+    @property
+    def is_none(self) -> bool:
+        return not self.offset.any() and bool((self.scale == 1).all())
+
+    def differs_from(self, other: "Scaling") -> bool:
+        """By enough to matter to training, or to the zeros of sparse rows."""
+        ratio, gap = self.scale / other.scale, abs(self.offset - other.offset)
+        uncentred = (self.offset != 0) & (other.offset == 0)
+        return bool(((ratio > 2) | (ratio < 0.5) | (gap > other.scale) | uncentred).any())
+
+
+def _size(columns: Survey) -> ndarray:
+    return np.maximum(-columns.low, columns.high)
+
+
+def _is_well_scaled(columns: Survey) -> bool:
+    """Whether each column is standardised or fills much of −1 to 1, and so can be left alone."""
+    size, constant = _size(columns), columns.low == columns.high
+    if columns.rows < _FEW_ROWS and 0.1 <= size.max() <= 4:
+        return bool((size[size > 0] >= 0.01).all()) or size.max() <= 1 and len(size) >= _WIDE
+    standardised = (abs(columns.mean) <= 1) & (columns.variance >= 0.04) & (columns.variance <= 9)
+    bounded = (size <= 1 + 1e-6) & (columns.high >= columns.low + 0.2)
+    # An image's edge, or a rare word, is faint by nature rather than by unit.
+    faint = (size <= 1) & (size >= 1e-3) & (columns.filled <= 0.25 * columns.rows)
+    faint &= len(size) >= _WIDE and size.max() >= 0.2
+    return bool((standardised | bounded | faint | constant & (size <= 4)).all())
+
+
+def _are_pixels(columns: Survey) -> bool:
+    """Many columns that start at zero and share a top value."""
+    top = columns.high.max()
+    return (
+        len(columns.high) >= _WIDE
+        and columns.low.min() == 0
+        and np.mean(columns.low == 0) >= 0.5
+        and np.mean(columns.high >= 0.9 * top) >= 0.5
+        and top <= 255
+        and not ((columns.high < top / 10) & (columns.filled > 0.25 * columns.rows)).any()
+    )
+
+
+def _standardised(columns: Survey, dtype: np.dtype) -> Scaling:
+    half_range = columns.high / 2 - columns.low / 2
+    spread = np.sqrt(columns.variance)
+    # The squares of extreme values overflow or vanish. Their range does not.
+    usable = np.isfinite(spread) & (spread > 1e-150)
+    offset = np.where(usable, columns.mean, columns.low + half_range)
+    scale = np.where(usable, spread, half_range)
+    # A spread within the rounding of the values is no spread at all.
+    constant = half_range <= 2 * np.finfo(dtype).eps * _size(columns)
+    return _representable(offset, np.where(constant, _size(columns), scale), dtype)
+
+
+def _representable(offset: ndarray, scale: ndarray, dtype: np.dtype) -> Scaling:
+    tiny = float(np.finfo(dtype).tiny)
+    scale = np.where(scale > 0, np.clip(scale, 2 * tiny, 0.5 / tiny), 1)
+    return Scaling(offset.astype(dtype).astype(float), scale)
+
+
+def for_inputs(columns: Survey, dtype: np.dtype, sparse: bool) -> Scaling:
+    """All columns or none: rescaling only some leaves the rest at a disadvantage."""
+    width = len(columns.mean)
+    if _is_well_scaled(columns):
+        return Scaling.none(width)
+    if _are_pixels(columns):
+        return _representable(np.zeros(width), np.full(width, columns.high.max()), dtype)
+    standard = _standardised(columns, dtype)
+    share = columns.filled / columns.rows
+    if not (sparse or (width >= _WIDE and share.mean() <= 0.25)):
+        return standard
+    # Keep the zeros, and bring the other entries near 1 whatever their outliers.
+    with np.errstate(all="ignore"):
+        typical = np.sqrt((columns.variance + columns.mean**2) / share)
+    scale = np.where(typical > 0, np.minimum(2 * typical, _size(columns)), _size(columns))
+    full = share == 1
+    return _representable(standard.offset * full, np.where(full, standard.scale, scale), dtype)
+
+
+def for_targets(columns: Survey, link: str) -> Scaling:
+    width, float64 = len(columns.mean), np.dtype(float)
+    if link == "exp":  # Counts cannot be shifted.
+        moderate = (columns.mean >= 0.2) & (columns.mean <= 5)
+        return _representable(np.zeros(width), np.where(moderate, 1, columns.mean), float64)
+    if ((abs(columns.mean) <= 0.25) & (abs(columns.variance - 1.1) <= 0.5)).all():
+        return Scaling.none(width)
+    return _standardised(columns, float64)

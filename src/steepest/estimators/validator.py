@@ -1,0 +1,42 @@
+"""Measure a network on validation rows after each epoch."""
+
+import warnings
+from typing import Any
+
+from ..engine.inference import infer
+from ..training.dataset import Dataset
+from ..training.state import Validation
+from .targets import ALL_WEIGHTS_ZERO
+
+
+class Validator:
+    def __init__(self, mlp: Any, data: Dataset) -> None:
+        self._mlp = mlp
+        whole = data.read([slice(0, data.rows)]) if data.large else data.arrays
+        self._X, self._y, self._weights = whole
+        self._examples = mlp._encoder()(*whole)
+        weights = self._examples.weights
+        self._total_weight = float(weights.sum(dtype=float)) if len(weights) else data.rows
+        if not self._total_weight:
+            raise ValueError(f"In the validation set: {ALL_WEIGHTS_ZERO}")
+        self._scorer = None
+        if mlp.monitor not in ("loss", "score"):
+            from sklearn.metrics import get_scorer
+
+            self._scorer = get_scorer(mlp.monitor)
+
+    def __call__(self) -> Validation:
+        mlp, network = self._mlp, self._mlp._model.network
+        outputs, total = infer(
+            network.shape, network.parameters, self._examples, network.link,
+            mlp.n_jobs, mlp._objective(),
+        )  # fmt: skip
+        loss = total / self._total_weight
+        if self._scorer:
+            weights = {} if self._weights is None else {"sample_weight": self._weights}
+            with warnings.catch_warnings():  # The rows lost their column names in validation.
+                warnings.filterwarnings("ignore", "X does not have valid feature names")
+                score = float(self._scorer(mlp, self._X, self._y, **weights))
+        else:
+            score = mlp._score_outputs(outputs, self._y, self._weights)
+        return Validation(loss, score, -loss if mlp.monitor == "loss" else score)

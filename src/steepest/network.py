@@ -1,0 +1,326 @@
+"""A fully connected network: its sizes, its flat vector of parameters, and how they start."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, final
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike, DTypeLike
+
+from .engine.activations import ACTIVATIONS
+from .engine.inference import infer
+from .engine.layout import with_slack
+from .engine.losses import LOSSES
+from .engine.records import Examples
+from .engine.rows import NOT_FINITE, Reader, count_rows, density, examples, is_sparse
+from .engine.settings import Objective, Optimiser, Shape
+from .engine.team import permitted_threads
+from .engine.workspace import Workspace
+from .memory import require_memory
+
+if TYPE_CHECKING:
+    from .gradcheck import Report
+
+Init = str | float | Callable[[np.random.RandomState, tuple[int, int]], ArrayLike] | ArrayLike
+
+_LOSS_NAMES = [name for name in LOSSES if name != "linear"]
+_LOSS_PARAMETERS = {"huber": 1.0, "quantile": 0.5}
+# The parameters, a padded copy, its transpose, two moments and the best so far.
+_COPIES_IN_TRAINING = 6
+
+
+class _Views(list[ndarray]):
+    """Views of the flat vector. Assigning to an item writes through."""
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if isinstance(index, slice):
+            _Views(self[index]).assign(value)
+        else:
+            _write(self[index], value)
+
+    def assign(self, values: Iterable[ArrayLike]) -> None:
+        values = list(values)
+        if len(values) != len(self):
+            raise ValueError(f"Expected {len(self)} arrays, one for each layer; got {len(values)}.")
+        for view, value in zip(self, values, strict=True):
+            _write(view, value)
+
+
+def _write(view: ndarray, value: ArrayLike) -> None:
+    if np.shape(value) not in ((), view.shape):
+        raise ValueError(f"Expected an array of shape {view.shape}; got {np.shape(value)}.")
+    view[...] = value
+
+
+def _check_choice(what: str, given: Any, choices: Iterable[str]) -> None:
+    if not isinstance(given, str) or given not in choices:
+        raise ValueError(f"Unknown {what} {given!r}. Choose from {', '.join(choices)}.")
+
+
+@final
+class Network:
+    """A network whose every step can be looked at.
+
+    Its cost on m rows is J = (1/m)·Σ loss + (l2/2m)·ΣW². Biases are not penalised.
+
+    >>> net = Network([2, 3, 1], activation="tanh", loss="logistic")
+    >>> X, Y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> for _ in range(2000):
+    ...     net.parameters -= 0.5 * net.gradient(X, Y)
+    >>> net.predict(X).round().ravel()
+    array([0., 1., 1., 0.])
+
+    Parameters
+    ----------
+    sizes : the number of inputs, then of units in each layer.
+    activation : for the hidden layers; one name, or one for each. "identity", "logistic", "tanh",
+        "relu", "leaky_relu", "gelu" or "silu".
+    loss : "softmax" (cross-entropy), "logistic" (one for each output), "squared_error"
+        (½Σ(y − t)²), "absolute_error", "huber", "quantile" or "poisson". It sets the last layer's
+        activation.
+    l2 : the penalty's λ.
+    seed : an integer, a ``RandomState``, or None for fresh randomness.
+    dtype : "float64" or "float32".
+    init : "glorot", "he" or "zeros"; a number σ, for weights σ·N(0, 1); a function
+        ``(rng, shape)`` that gives a layer's weights; or a flat vector of all parameters.
+    loss_parameter : Huber's δ (default 1) or the quantile (default 0.5).
+    n_jobs : threads. None means every permitted core.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str | Sequence[str] = "relu",
+        loss: str = "softmax",
+        l2: float = 0.0,
+        seed: int | np.random.RandomState | None = 0,
+        dtype: DTypeLike = "float64",
+        init: Init = "glorot",
+        loss_parameter: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        if len(sizes) < 2 or not all(isinstance(size, Integral) and size > 0 for size in sizes):
+            raise ValueError(f"sizes must be two or more positive integers; got {sizes}.")
+        hidden = len(sizes) - 2
+        names = [activation] * hidden if isinstance(activation, str) else list(activation)
+        if len(names) != hidden:
+            raise ValueError(f"There are {hidden} hidden layers but {len(names)} activations.")
+        for name in [activation] if isinstance(activation, str) else names:
+            _check_choice("activation", name, ACTIVATIONS)
+        _check_choice("loss", loss, _LOSS_NAMES)
+        if not l2 >= 0:
+            raise ValueError(f"l2 must not be negative; got {l2}.")
+        self._dtype = np.dtype(dtype)
+        _check_choice("dtype", str(self._dtype), ("float32", "float64"))
+
+        self._shape = Shape(tuple(map(int, sizes)), (*names, "identity"))
+        count = self._shape.parameter_count
+        require_memory(
+            _COPIES_IN_TRAINING * count * self._dtype.itemsize,
+            f"Training a network of {count:,} parameters",
+        )
+        self.loss, self.l2, self.n_jobs = loss, l2, n_jobs
+        self.loss_parameter = _LOSS_PARAMETERS.get(loss, 0.0)
+        if loss_parameter is not None:
+            self.loss_parameter = loss_parameter
+        self._allocate()
+        self._initialise(init, seed)
+
+    def _allocate(self) -> None:
+        self._parameters = with_slack(np.zeros(self._shape.parameter_count, self._dtype))
+        self._reader = Reader(self.sizes[0], self._dtype)
+        self._idle: dict[tuple, Workspace] = {}
+
+    def _initialise(self, init: Init, seed: int | np.random.RandomState | None) -> None:
+        if isinstance(init, str):
+            _check_choice("init", init, ("glorot", "he", "zeros"))
+            if init == "zeros":
+                return
+        elif not (callable(init) or isinstance(init, Real)):
+            self.parameters = init
+            return
+        rng = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+        # As in scikit-learn, the output layer follows the hidden layer before it.
+        names = self.activations + self.activations[-1:] or ("identity",)
+        for weights, biases, name in zip(self.weights, self.biases, names, strict=True):
+            inputs, outputs = weights.shape
+            if callable(init):
+                _write(weights, init(rng, (inputs, outputs)))
+            elif init == "glorot":
+                bound = math.sqrt((2 if name == "logistic" else 6) / (inputs + outputs))
+                weights[:] = rng.uniform(-bound, bound, weights.shape)
+                biases[:] = rng.uniform(-bound, bound, outputs)
+            else:
+                spread: Any = math.sqrt(2 / inputs) if init == "he" else init
+                weights[:] = spread * rng.standard_normal(weights.shape)
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self._shape.sizes
+
+    @property
+    def activations(self) -> tuple[str, ...]:
+        """The name of each hidden layer's activation."""
+        return self._shape.activations[:-1]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._dtype
+
+    @property
+    def link(self) -> str:
+        """The name of the last layer's activation."""
+        return LOSSES[self.loss].link
+
+    @property
+    def objective(self) -> Objective:
+        return Objective(self.loss, self.loss_parameter, l2=self.l2)
+
+    @property
+    def parameters(self) -> ndarray:
+        """Every parameter in one vector: each layer's weights, row by row, then its biases."""
+        return self._parameters
+
+    @parameters.setter
+    def parameters(self, values: ArrayLike) -> None:
+        _write(self._parameters, values)
+
+    @property
+    def weights(self) -> list[ndarray]:
+        """Each layer's (inputs, outputs) matrix. Writing to one changes the network."""
+        return self.unflatten(self._parameters)[0]
+
+    @weights.setter
+    def weights(self, values: Iterable[ArrayLike]) -> None:
+        _Views(self.weights).assign(values)
+
+    @property
+    def biases(self) -> list[ndarray]:
+        """Each layer's (outputs,) vector. Writing to one changes the network."""
+        return self.unflatten(self._parameters)[1]
+
+    @biases.setter
+    def biases(self, values: Iterable[ArrayLike]) -> None:
+        _Views(self.biases).assign(values)
+
+    def unflatten(self, flat: ndarray) -> tuple[list[ndarray], list[ndarray]]:
+        """A vector laid out as the parameters, such as a gradient, as weights and biases."""
+        layers = self._shape.split(flat)
+        return _Views(layer[:-1] for layer in layers), _Views(layer[-1] for layer in layers)
+
+    def forward(self, X: Any) -> list[Any]:
+        """Every layer's activations: the input first, the predictions last."""
+        X = self._matrix(X)
+        rows = self._reader.rows(X)
+        hidden = [
+            infer(self._shape.up_to(layer), self._parameters, rows, "identity", self.n_jobs)[0]
+            for layer in range(1, len(self.sizes) - 1)
+        ]
+        return [X, *hidden, self.predict(X)]
+
+    def predict(self, X: Any) -> ndarray:
+        """The last layer's activations: probabilities, under the softmax and logistic losses."""
+        rows = self._reader.rows(self._matrix(X))
+        return infer(self._shape, self._parameters, rows, self.link, self.n_jobs)[0]
+
+    def cost(self, X: Any, Y: ArrayLike) -> float:
+        """J. ``Y`` has a row of targets, or a class number, for each row of ``X``."""
+        given = self.examples(X, Y)
+        _, loss = infer(self._shape, self._parameters, given, "identity", self.n_jobs, self.objective)
+        squares = sum(float(np.square(weights, dtype=float).sum()) for weights in self.weights)
+        return (loss + self.l2 / 2 * squares) / len(given.targets)
+
+    def gradient(self, X: Any, Y: ArrayLike) -> ndarray:
+        """J's gradient, by backpropagation, laid out as ``parameters``."""
+        given = self.examples(X, Y)
+        return self.differentiate(given, np.arange(len(given.targets)), self.objective)[1]
+
+    def check_gradient(self, X: Any, Y: ArrayLike) -> "Report":
+        """Hold backpropagation against finite differences of the cost, layer by layer."""
+        from .gradcheck import check_gradient
+
+        twin = self.copy()
+
+        def named(flat: ndarray) -> dict[str, ndarray]:
+            layers = enumerate(zip(*self.unflatten(flat), strict=True), start=1)
+            return {name: array for n, (W, b) in layers for name, array in ((f"W{n}", W), (f"b{n}", b))}
+
+        def at(point: dict[str, ndarray]) -> Network:
+            twin.parameters = np.concatenate([array.ravel() for array in point.values()])
+            return twin
+
+        return check_gradient(
+            lambda point: at(point).cost(X, Y),
+            lambda point: named(at(point).gradient(X, Y)),
+            named(self._parameters),
+        )
+
+    def copy(self) -> "Network":
+        twin = object.__new__(Network)
+        twin.__setstate__(self.__getstate__())
+        return twin
+
+    def examples(self, X: Any, Y: ArrayLike) -> Examples:
+        """``X`` and ``Y``, checked and in the engine's form."""
+        X, Y, outputs = self._matrix(X), np.asarray(Y, self._dtype), self.sizes[-1]
+        count = X.shape[0]
+        if count == 1 and Y.shape in ((), (outputs,)):
+            Y = Y.reshape(1, -1)
+        classifies = outputs > 1 and self.loss in ("softmax", "logistic", "squared_error")
+        columns = {outputs, 1} if classifies else {outputs}
+        targets = Y[:, None] if Y.ndim == 1 else Y
+        if not count or targets.shape not in {(count, width) for width in columns}:
+            raise ValueError(f"Y has shape {Y.shape}, for {count} rows and {outputs} outputs.")
+        if not is_sparse(X) and not np.isfinite(X).all():
+            raise ValueError(NOT_FINITE)
+        if not np.isfinite(targets).all():
+            raise ValueError("Y contains NaN or infinity.")
+        if targets.shape[1] < outputs and not np.isin(targets, np.arange(outputs)).all():
+            raise ValueError(f"One column of Y must hold class numbers from 0 to {outputs - 1}.")
+        if self.link != "identity" and targets.min() < 0:
+            raise ValueError(f"The {self.loss} loss takes no negative targets.")
+        if self.loss == "softmax" and outputs == 1:
+            raise ValueError('A softmax of one output is always 1: use loss="logistic".')
+        return examples(self._reader.rows(X), targets, None, outputs)
+
+    def differentiate(
+        self, given: Examples, picks: ndarray, objective: Objective
+    ) -> tuple[float, ndarray]:
+        """An objective on the picked rows, and its gradient."""
+        sparsity = density(given.rows, self.sizes[0])
+        key = objective, len(picks), sparsity, permitted_threads(self.n_jobs)
+        # Taken off the shelf while in use, so that no two threads share a workspace.
+        workspace = self._idle.pop(key, None) or Workspace(
+            self._shape, self._dtype, objective, Optimiser("report"), *key[1:]
+        )
+        workspace.load(self._parameters)
+        with workspace.team:
+            result = workspace.gradient(given, picks)
+        self._idle = {key: workspace}
+        return result
+
+    def _matrix(self, X: Any) -> Any:
+        return X if is_sparse(X) else np.atleast_2d(np.asarray(X, self._dtype))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_reader", "_idle")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._dtype = np.dtype(self._dtype.name)
+        self._allocate()
+        self.parameters = state["_parameters"]
+
+    def __repr__(self) -> str:
+        names = self.activations
+        activation = names[0] if len(set(names)) == 1 else list(names)
+        return (
+            f"Network({list(self.sizes)}, activation={activation!r}, loss={self.loss!r}, "
+            f"l2={self.l2}, dtype={self._dtype.name!r})"
+        )

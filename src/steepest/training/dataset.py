@@ -1,0 +1,113 @@
+"""A user's rows, wherever they are: in memory, in a mapped file, or on a Dask cluster."""
+
+import mmap
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+# A mapped array beyond this size is read in chunks. A smaller one trains as if it were in memory.
+LARGE_BYTES = 1 << 28
+CHUNK_BYTES = 1 << 25
+_READS_BETWEEN_RELEASES = 16
+
+
+def is_dask(array: Any) -> bool:
+    return type(array).__module__.startswith("dask.array")
+
+
+def is_large(X: Any) -> bool:
+    return is_dask(X) or (isinstance(X, np.memmap) and X.nbytes > LARGE_BYTES)
+
+
+def _release(array: Any) -> None:
+    """Hand a mapped file's pages back, or they would count as this process's memory."""
+    mapping = getattr(array, "_mmap", None)
+    # A copy-on-write map holds the user's edits in those pages.
+    if mapping is not None and array.mode != "c" and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def take(array: Any, parts: Sequence[slice]) -> np.ndarray:
+    """Some runs of an array's rows, in memory."""
+    if is_dask(array):
+        return np.concatenate([array[part] for part in parts]).compute()
+    rows = sum(part.stop - part.start for part in parts)
+    taken, done = np.empty((rows, *array.shape[1:]), array.dtype), 0
+    for number, part in enumerate(parts, start=1):
+        taken[done : (done := done + part.stop - part.start)] = array[part]
+        if number % _READS_BETWEEN_RELEASES == 0 or number == len(parts):
+            _release(array)
+    return taken
+
+
+class Dataset:
+    """Arrays with one row for each example: X, then any of y and the weights, which may be None."""
+
+    def __init__(self, X: Any, *others: Any, large: bool | None = None) -> None:
+        self.large = is_large(X) if large is None else large
+        self.on_dask = is_dask(X)
+        if self.on_dask:
+            X = _with_known_rows(X).rechunk({1: -1})
+            others = tuple(None if other is None else _aligned(other, X) for other in others)
+        elif self.large:
+            others = tuple(o if o is None or isinstance(o, np.memmap) else np.asarray(o) for o in others)
+        self.arrays, self.rows = (X, *others), X.shape[0]
+        for other in others:
+            if other is not None and other.shape[0] != self.rows:
+                raise ValueError(f"X has {self.rows:,} rows, but y or a weight has {len(other):,}.")
+
+    @property
+    def chunk_rows(self) -> int:
+        X = self.arrays[0]
+        return max(1, CHUNK_BYTES // (X.shape[1] * max(4, X.dtype.itemsize) + 32))
+
+    def read(self, parts: Sequence[slice]) -> list[Any]:
+        return [None if array is None else take(array, parts) for array in self.arrays]
+
+    def map(self, function: Callable[..., Any]) -> Iterator[Any]:
+        """``function(X, *others)`` of each chunk, in order. On Dask it runs where the rows are."""
+        if self.on_dask:
+            import dask
+
+            count, task = self.arrays[0].numblocks[0], dask.delayed(function, pure=False)
+            parts = ([None] * count if a is None else a.to_delayed().ravel() for a in self.arrays)
+            sizes = self.arrays[0].chunks[0]
+            yield from dask.compute(*(task(*part) for size, *part in zip(sizes, *parts, strict=True) if size))
+        elif self.large:
+            for start in range(0, self.rows, self.chunk_rows):
+                yield function(*self.read([slice(start, min(start + self.chunk_rows, self.rows))]))
+        else:
+            yield function(*self.arrays)
+
+
+def _with_known_rows(array: Any) -> Any:
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
+
+
+def _aligned(array: Any, X: Any) -> Any:
+    import dask.array
+
+    array = _with_known_rows(array if is_dask(array) else dask.array.from_array(np.asarray(array)))
+    if len(array) != len(X):
+        return array  # The caller reports it.
+    return array.rechunk((X.chunks[0], *[-1] * (array.ndim - 1)))
+
+
+def by_chunks(function: Callable[[Any], np.ndarray], X: Any) -> Any:
+    """A row-by-row function of a large array. For a Dask array the result is one too."""
+    data = Dataset(X)
+    first = function(*data.read([slice(0, 1)]))
+    if data.on_dask:
+        X = data.arrays[0]
+
+        def of_block(block: np.ndarray) -> np.ndarray:
+            return function(block) if len(block) else first[:0]
+
+        chunks = (X.chunks[0], *first.shape[1:])
+        lost = [1] if first.ndim == 1 else []
+        return X.map_blocks(of_block, chunks=chunks, drop_axis=lost, meta=first[:0])
+    result, done = np.empty((data.rows, *first.shape[1:]), first.dtype), 0
+    for part in data.map(function):
+        result[done : (done := done + len(part))] = part
+    return result

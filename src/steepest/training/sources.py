@@ -1,0 +1,58 @@
+"""Where training rows come from."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+from numpy import ndarray
+
+from ..engine.records import Examples
+from ..engine.rows import density
+from ..engine.settings import Objective
+from ..network import Network
+from .state import Recipe, State
+
+_SAMPLE_ROWS = 512
+
+
+class Source(Protocol):
+    rows: int
+    density: float | None
+    in_memory: bool
+
+    def visit(self, state: State, recipe: Recipe, epochs: int) -> Iterator[tuple[Examples, ndarray]]:
+        """Examples, with the order of their rows in each epoch.
+
+        Only a source that is in memory is asked for more than one epoch.
+        """
+
+    def sample(self) -> tuple[Examples, ndarray]:
+        """A few rows, the same each time."""
+
+    def differentiate(self, network: Network, objective: Objective) -> tuple[float, ndarray]:
+        """The objective on all rows, and its gradient."""
+
+
+class ArraySource:
+    """The rows of some examples that ``order`` names. It is shuffled in place."""
+
+    in_memory = True
+
+    def __init__(self, examples: Examples, order: ndarray) -> None:
+        self._examples, self._order = examples, order
+        self.rows = len(order)
+        self.density = density(examples.rows, examples.rows.dense.shape[1])
+
+    def visit(self, state: State, recipe: Recipe, epochs: int) -> Iterator[tuple[Examples, ndarray]]:
+        orders = np.empty((epochs, self.rows), np.int64)
+        for order in orders:
+            if recipe.shuffle:
+                state.rng.shuffle(self._order)
+            order[:] = self._order
+        yield self._examples, orders
+
+    def sample(self) -> tuple[Examples, ndarray]:
+        return self._examples, np.sort(self._order)[:: self.rows // _SAMPLE_ROWS + 1]
+
+    def differentiate(self, network: Network, objective: Objective) -> tuple[float, ndarray]:
+        return network.differentiate(self._examples, self._order, objective)

@@ -1,0 +1,109 @@
+"""What a run is asked to do, and everything that it must remember in order to continue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from ..engine.settings import Objective, Optimiser
+from ..engine.workspace import Workspace
+from ..network import Network
+
+
+class Recipe(NamedTuple):
+    objective: Objective
+    optimiser: Optimiser
+    batch_rows: int
+    rate: float
+    epochs: int
+    schedule: str = "constant"
+    power_t: float = 0.5
+    shuffle: bool = True
+    tol: float = 0.0
+    patience: float = np.inf
+    early_stopping: bool = False
+    threads: int = 1
+
+
+class Validation(NamedTuple):
+    loss: float
+    score: float
+    watched: float  # What early stopping maximises.
+
+
+class Epoch(NamedTuple):
+    """What a callback is told. Under L-BFGS an epoch is an iteration."""
+
+    number: int  # From 1, within this fit.
+    total: int
+    loss: float
+    validation_loss: float | None
+    validation_score: float | None
+
+
+class Hooks(NamedTuple):
+    validate: Callable[[], Validation] | None = None
+    after_epoch: tuple[Callable[[Epoch], object], ...] = ()  # A true result stops the run.
+    within_epoch: Callable[[float], None] | None = None  # Told how many epochs are done.
+
+
+@dataclass
+class State:
+    """One object serves ``fit``, ``partial_fit``, warm starts and resumed runs."""
+
+    rng: np.random.RandomState
+    dropout_seed: int = 0
+    order: ndarray | None = None  # The training rows, as last shuffled.
+    held_out: ndarray | None = None
+    steps: int = 0
+    rows_seen: int = 0
+    rule: str = ""
+    rule_steps: int = 0  # Since the moments were zero.
+    moments: list[ndarray] = field(default_factory=list)  # Stale while there is a workspace.
+    losses: list[float] = field(default_factory=list)
+    validation_losses: list[float] = field(default_factory=list)
+    validation_scores: list[float] = field(default_factory=list)
+    # The rest belongs to one fit.
+    epoch: int = 0
+    rate_cuts: int = 0
+    stale_epochs: int = 0
+    best: float = -np.inf
+    best_epoch: int = 0
+    kept_best: bool = False
+    best_parameters: ndarray | None = None
+    stopped: str = ""  # Why, if before the last epoch.
+    _workspace: tuple[tuple, Workspace] | None = None
+
+    def begin_fit(self, recipe: Recipe) -> None:
+        # Drawn only when needed, so that other fits use the stream as scikit-learn does.
+        if any(recipe.objective.dropout) and not self.dropout_seed:
+            self.dropout_seed = int(self.rng.randint(1, 2**62, dtype=np.int64))
+        self.kept_best = recipe.early_stopping
+        self.epoch = self.rate_cuts = self.stale_epochs = self.best_epoch = 0
+        self.best, self.best_parameters, self.stopped = -np.inf, None, ""
+
+    def workspace(self, network: Network, recipe: Recipe, density: float | None) -> Workspace:
+        """The last one if it still serves, else a new one that inherits the moments."""
+        key = recipe.objective, recipe.optimiser, recipe.batch_rows, density, recipe.threads
+        if not self._workspace or self._workspace[0] != key:
+            self.release()
+            workspace = Workspace(network.shape, network.dtype, *key)
+            if self.rule == recipe.optimiser.rule:
+                workspace.moments = self.moments
+            else:
+                self.rule, self.rule_steps = recipe.optimiser.rule, 0
+            self.moments, self._workspace = [], (key, workspace)
+        return self._workspace[1]
+
+    def release(self) -> None:
+        """Free the engine's scratch."""
+        vars(self).update(self.__getstate__())
+
+    def forget_moments(self) -> None:
+        self.rule, self.moments, self._workspace = "", [], None
+
+    def __getstate__(self) -> dict[str, Any]:
+        moments = self._workspace[1].moments if self._workspace else self.moments
+        return vars(self) | {"moments": moments, "_workspace": None}
