@@ -10,7 +10,9 @@ def total_memory() -> int:
     import psutil
 
     limits = [Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).exists()]
-    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+    return min(
+        [psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())]
+    )
 
 
 def require_memory(size: int, what: str) -> None:

@@ -232,7 +232,9 @@ class Network:
     def cost(self, X: Any, Y: ArrayLike) -> float:
         """J. ``Y`` has a row of targets, or a class number, for each row of ``X``."""
         given = self.examples(X, Y)
-        _, loss = infer(self._shape, self._parameters, given, "identity", self.n_jobs, self.objective)
+        _, loss = infer(
+            self._shape, self._parameters, given, "identity", self.n_jobs, self.objective
+        )
         squares = sum(float(np.square(weights, dtype=float).sum()) for weights in self.weights)
         return (loss + self.l2 / 2 * squares) / len(given.targets)
 
@@ -249,7 +251,9 @@ class Network:
 
         def named(flat: ndarray) -> dict[str, ndarray]:
             layers = enumerate(zip(*self.unflatten(flat), strict=True), start=1)
-            return {name: array for n, (W, b) in layers for name, array in ((f"W{n}", W), (f"b{n}", b))}
+            return {
+                name: array for n, (W, b) in layers for name, array in ((f"W{n}", W), (f"b{n}", b))
+            }
 
         def at(point: dict[str, ndarray]) -> Network:
             twin.parameters = np.concatenate([array.ravel() for array in point.values()])
@@ -309,7 +313,9 @@ class Network:
         return X if is_sparse(X) else np.atleast_2d(np.asarray(X, self._dtype))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_reader", "_idle")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_reader", "_idle")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

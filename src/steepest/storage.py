@@ -1,5 +1,6 @@
 """Files that are whole or absent: atomic writes, and named arrays with a JSON header."""
 
+import gzip
 import json
 import os
 import shutil
@@ -14,6 +15,13 @@ import numpy as np
 
 PathLike = str | os.PathLike[str]
 FORMAT_VERSION = 1
+
+
+def open_maybe_gzipped(path: PathLike) -> Any:
+    """By content, because browsers unpack downloads without renaming them."""
+    with open(path, "rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if zipped else open(path, "rb")
 
 
 def _draft_of(path: Path) -> Path:
@@ -83,14 +91,18 @@ def read_arrays(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, np
         header = json.loads(text or "{}")
         version, found = int(header.get("format", 0)), header.get("kind")
     except (SafetensorError, ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path} is cut off, damaged or not a steepest {kind} ({error}).") from error
+        raise ValueError(
+            f"{path} is cut off, damaged or not a steepest {kind} ({error})."
+        ) from error
     if version > FORMAT_VERSION:
         raise ValueError(
             f"{path} is in format {version}, and this steepest reads up to {FORMAT_VERSION}. "
             "Upgrade steepest."
         )
     if found != kind:
-        raise ValueError(f"{path} is not a steepest {kind}" + (f" but a {found}." if found else "."))
+        raise ValueError(
+            f"{path} is not a steepest {kind}" + (f" but a {found}." if found else ".")
+        )
     if checksum != _checksum(text, arrays):
         raise ValueError(f"{path} is damaged: its checksum does not match.")
     return header, arrays

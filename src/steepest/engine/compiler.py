@@ -24,8 +24,8 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """``compiled``, for a function whose arguments would cost more to pass than its work."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    """``compiled``, for a function with one caller: no call at run time, and less to compile."""
+    return numba.njit(no_cpython_wrapper=True, inline="always", **_OPTIONS)(function)
 
 
 def entry_point(function: Any) -> Callable[[np.dtype], Callable[..., Any]]:

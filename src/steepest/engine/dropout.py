@@ -13,8 +13,9 @@ def _mix(bits: Value) -> Value:
     return bits ^ bits >> 16
 
 
-def _row_key(key: Value, row: Value) -> Value:
-    return _mix(_mix(_mix((key >> 32).astype(INT32)) ^ key) + row)
+def _row_key(layer: Value | int, row: Value) -> Value:
+    """``row`` counts the rows of all steps, starting from the seed."""
+    return _mix(_mix(_mix((row >> 32).astype(INT32)) ^ row) + layer)
 
 
 def _factor(rate: Value, row_key: Value, units: Value, like: Value) -> Value:
@@ -26,11 +27,11 @@ def _factor(rate: Value, row_key: Value, units: Value, like: Value) -> Value:
 
 @kernel
 def drop(
-    rate: Value, key: Value, first_row: Value, first_unit: Value, values: Array, slopes: Array
+    rate: Value, layer: Value, first_row: Value, first_unit: Value, values: Array, slopes: Array
 ) -> None:
     """Drop units from a layer's values, and from its slopes if it has any."""
     for row in loop(0, values.shape[0]):
-        row_key = _row_key(key, first_row + row)
+        row_key = _row_key(layer, first_row + row)
         for column in loop(0, values.shape[1], values.lanes):
             value = values.vector(row, column)
             factor = _factor(rate, row_key, value.lane_numbers() + (first_unit + column), value)
@@ -40,9 +41,9 @@ def drop(
 
 
 @kernel
-def drop_entries(rate: Value, key: Value, row: Value, values: Array, columns: Array) -> None:
+def drop_entries(rate: Value, row: Value, values: Array, columns: Array) -> None:
     """Drop from one sparse row just the inputs that ``drop`` would."""
-    row_key = _row_key(key, row)
+    row_key = _row_key(0, row)
     for entry in loop(0, values.shape[0], values.lanes):
         value = values.vector(entry)
         units = columns.vector(entry, lanes=values.lanes)

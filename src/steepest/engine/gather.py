@@ -74,7 +74,7 @@ def gather_sparse(
             _copy(rows.values[start : start + size], values)
             _copy(rows.columns[start : start + size], columns)
             if dropout:
-                drop_entries(dropout, key, i, values, columns)
+                drop_entries(dropout, key + i, values, columns)
             _cut(columns, place, block_of_input, out.cuts[i])
         place += (size + ENTRY_GROUP - 1) // ENTRY_GROUP * ENTRY_GROUP
 

@@ -128,8 +128,13 @@ def infer(
 
         def run_part(start: int) -> tuple[float, float]:
             stop = min(start + step, count)
-            picked = frozen(np.arange(start, stop) if picks is None else picks[start:stop], np.int64)
-            scratch, own = aligned((places.scratch_size,), dtype), aligned((places.own_size,), dtype)
+            picked = frozen(
+                np.arange(start, stop) if picks is None else picks[start:stop], np.int64
+            )
+            scratch, own = (
+                aligned((places.scratch_size,), dtype),
+                aligned((places.own_size,), dtype),
+            )
             return run(jobs, places.layers, padded, scratch, own, examples, picked, out[start:stop])
 
         threads = permitted_threads(n_jobs) if count > step else 1

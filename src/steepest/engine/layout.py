@@ -20,8 +20,9 @@ Region = tuple[int, int, int, int]
 ROW_GROUP = max(8, lanes(np.dtype(np.float32)))
 # Kernels may read this many numbers past the end of unpadded parameters.
 SLACK = 16
+_GAP_BYTES = 4096
 _UNSET = (0, 0, 0, 0)
-_SMALL_SHARD, _SMALL_LAYER = 64, 6000
+_SMALL_SHARD, _SMALL_LAYER = 128, 6000
 _DENSE_BLOCK_ROWS, _HALVED_INPUTS = 64, 256
 _FIRST_LEVEL_BYTES, _SECOND_LEVEL_BYTES = 26_000, 128_000
 
@@ -43,6 +44,11 @@ def with_slack(parameters: np.ndarray) -> np.ndarray:
     spare = np.zeros(len(parameters) + SLACK, parameters.dtype)
     spare[:-SLACK] = parameters
     return spare[:-SLACK]
+
+
+def apart(rows: int, size: int, dtype: np.dtype) -> np.ndarray:
+    """A row for each thread. The gaps stop one core's prefetcher from stealing another's lines."""
+    return aligned((rows, size + _GAP_BYTES // dtype.itemsize), dtype)
 
 
 class _Arena:
@@ -72,6 +78,7 @@ class Layout:
     blocks: np.ndarray
     job: np.ndarray
     parameter_size: int
+    trained_size: int  # Without the transposes.
     sharded_size: int
     scratch_size: int
     own_size: int
@@ -101,7 +108,7 @@ def for_inference(
         layer["values"] = scratch.matrix(rows, size)
     job["sweep_rows"] = rows
     _place_loss(job, own, sizes[-1], rows)
-    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, scratch.size, own.size)
+    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, 0, scratch.size, own.size)
 
 
 @functools.lru_cache(64)
@@ -122,8 +129,12 @@ def for_training(
     parameters, scratch, own = _Arena(dtype), _Arena(dtype), _Arena(dtype)
     wave, sparse = min(batch_rows, MOST_ROWS), density is not None
     shapes = dict(enumerate(pairwise(sizes), start=1))
-    small = {n: i * round_up(o, own.lanes) <= _SMALL_LAYER for n, (i, o) in shapes.items()}
-    sharded = {n: small[n] and not (sparse and n == 1) for n in shapes}
+    sharded = {
+        number: inputs * round_up(outputs, own.lanes) <= _SMALL_LAYER and inputs <= MOST_ROWS
+        for number, (inputs, outputs) in shapes.items()
+    }
+    sharded[1] &= not sparse
+    layers["sharded"][1:] = list(sharded.values())
 
     # Sharded parameters come first, so that each shard needs room for no others.
     for number, (inputs, outputs) in shapes.items():
@@ -134,8 +145,10 @@ def for_training(
     for number, (inputs, outputs) in shapes.items():
         if not sharded[number]:
             layers[number]["weights"] = parameters.matrix(inputs, outputs)
+    trained_size = parameters.size
+    for number, (inputs, outputs) in shapes.items():
         if number > 1 or to_inputs:
-            layers[number]["transposed"] = scratch.matrix(outputs, inputs)
+            layers[number]["transposed"] = parameters.matrix(outputs, inputs)
             layers[number - 1]["deltas"] = scratch.matrix(wave, inputs)
         if number > 1:
             layers[number - 1]["slopes"] = scratch.matrix(wave, inputs)
@@ -153,10 +166,9 @@ def for_training(
         ],
         BLOCK,
     )
-    all_small = all(small.values())
-    job["wave_rows"] = wave
-    job["shard_rows"] = _SMALL_SHARD if any(sharded.values()) else 2 * ROW_GROUP
-    job["sweep_rows"] = _SMALL_SHARD if all_small else wave
+    job["wave_rows"], job["all_sharded"] = wave, all(sharded.values()) and not to_inputs
+    # Small layers want few shards, whose parts cost time to add. Large ones want many threads.
+    job["shard_rows"] = _SMALL_SHARD // (1 if all(sharded.values()) else 4)
     job["zeros"] = scratch.row(max(sizes[not to_inputs :]))
     if not (sparse or sharded[1]) and sizes[0] >= max(_HALVED_INPUTS, sizes[1]):
         job["middle"] = round(sizes[0] / 2 / _DENSE_BLOCK_ROWS) * _DENSE_BLOCK_ROWS
@@ -166,7 +178,9 @@ def for_training(
     blocks["sums"] = regions
     blocks["sums"]["offset"] = own.row(largest)[0]
     _place_loss(job, own, sizes[-1], _SMALL_SHARD)
-    return Layout(layers, blocks, job, parameters.size, sharded_size, scratch.size, own.size)
+    return Layout(
+        layers, blocks, job, parameters.size, trained_size, sharded_size, scratch.size, own.size
+    )
 
 
 def _layers(activations: tuple[str, ...]) -> np.ndarray:
@@ -190,14 +204,14 @@ def _blocks(
 ) -> list[tuple]:
     offset, inputs, outputs, stride = layer["weights"].item()
     sparse = density is not None and number == 1
-    height = min(inputs, MOST_ROWS) if sharded else _DENSE_BLOCK_ROWS
+    height = -(-inputs // 2) if sharded else _DENSE_BLOCK_ROWS
     if density is not None and sparse:
         # A block's strip should fit the first-level cache, unless rows would rarely touch it.
         strip_bytes = min(stride, WIDEST_STRIP * lanes(dtype)) * dtype.itemsize
         fitting, touched = _FIRST_LEVEL_BYTES // strip_bytes, int(8 / density)
         most = _SECOND_LEVEL_BYTES // (stride * dtype.itemsize)
         height = min(max(fitting, min(touched, most)), inputs // 2 + 1)
-    height = round_up(height, 2 * ROW_GROUP)
+    height = round_up(height, ROW_GROUP * (2 if layer["transposed"]["rows"] else 1))
 
     edges = [0]
     for end in np.cumsum(runs).tolist() if runs else range(height, inputs, height):

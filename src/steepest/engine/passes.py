@@ -5,7 +5,7 @@ from typing import Any
 from numpy import ndarray
 
 from .activations import activate
-from .compiler import compiled
+from .compiler import compiled, inlined
 from .dropout import drop
 from .gather import gather_targets
 from .losses import apply_loss
@@ -32,11 +32,13 @@ def forward(
         if layer.activation or len(slopes):
             activate(layer.activation, values, slopes)
         if layer.dropout:
-            drop(layer.dropout, key + number, first, 0, values, slopes)
+            drop(layer.dropout, number, key + first, 0, values, slopes)
 
 
 @compiled
-def take_loss(job: Any, examples: Examples, picks: ndarray, outputs: ndarray, own: ndarray) -> float:
+def take_loss(
+    job: Any, examples: Examples, picks: ndarray, outputs: ndarray, own: ndarray
+) -> float:
     """Sum these rows' losses. Their slopes are left, transposed, in ``job.logits``."""
     logits = view(own, job.logits)[:, : len(picks)]
     targets = view(own, job.targets)[: examples.targets.shape[1]]
@@ -46,14 +48,16 @@ def take_loss(job: Any, examples: Examples, picks: ndarray, outputs: ndarray, ow
     return apply_loss(job, logits, targets, weights)
 
 
-@compiled
-def backward(job: Any, layers: ndarray, scratch: ndarray, first: int, last: int) -> None:
+@inlined
+def backward(
+    job: Any, layers: ndarray, parameters: ndarray, scratch: ndarray, first: int, last: int
+) -> None:
     """δ[l − 1] = (δ[l]·W[l]ᵀ) ⊙ f′[l − 1]"""
     for number in range(len(layers) - 1, 0, -1):
         layer = layers[number]
         if layer.transposed.rows:
             deltas = view(scratch, layer.deltas)[first:last]
             below = view(scratch, layers[number - 1].deltas)[first:last]
-            transposed, zeros = view(scratch, layer.transposed), view(scratch, job.zeros)
+            transposed, zeros = view(parameters, layer.transposed), view(scratch, job.zeros)
             slopes = view(scratch, layers[number - 1].slopes)[first:last]
             multiply(deltas, transposed, zeros, slopes, below)

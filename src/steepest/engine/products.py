@@ -21,7 +21,7 @@ _TILE_ROWS = {1: (8,), 2: (6, 2), 3: (4,)}
 # A tile's strip of the right-hand matrix stays in the first-level cache if it is this deep.
 _TILE_DEPTH = 128
 # Skipping zeros pays in products at least this deep, with at most this share of non-zeros.
-_SKIPPING_DEPTH, _SKIPPING_SHARE = 48, 0.62
+_SKIPPING_DEPTH, _SKIPPING_SHARE = 32, 0.62
 
 
 @contextmanager
@@ -34,7 +34,9 @@ def accumulating(
     for scaling in cases(where(factors.shape[0] > 0, 1, 0), (0, 1)) if factors else (0,):
         for i, row_sums in zip(rows, sums, strict=True):
             for j, total in zip(columns, row_sums, strict=True):
-                out[i, j] = total.value * factors.vector(i, j) if factors and scaling else total.value
+                out[i, j] = (
+                    total.value * factors.vector(i, j) if factors and scaling else total.value
+                )
 
 
 @kernel

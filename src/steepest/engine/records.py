@@ -23,10 +23,11 @@ REGION = _record(offset=int, rows=int, columns=int, stride=int)
 LAYER = _record(
     activation=int,
     dropout=float,
+    sharded=bool,  # Each shard forms its own part of the gradient, while its rows are in cache.
     weights=REGION,  # in the parameters
     bias=REGION,
-    transposed=REGION,  # in the scratch
-    values=REGION,
+    transposed=REGION,
+    values=REGION,  # in the scratch
     slopes=REGION,
     deltas=REGION,
 )
@@ -38,7 +39,7 @@ BLOCK = _record(
     layer=int,
     first_row=int,
     is_bias=bool,
-    sharded=bool,  # Each shard forms its own part of the gradient, while its rows are in cache.
+    sharded=bool,  # Biases always are.
     cut=int,  # For sparse input, the block's number among the first layer's. Else -1.
     rate_factor=float,
     cost=float,
@@ -63,8 +64,9 @@ JOB = _record(
     batch_rows=int,
     wave_rows=int,  # A large batch passes through in waves, to bound the scratch.
     shard_rows=int,  # Threads share a wave by shards, whose edges do not depend on their number.
-    sweep_rows=int,  # How many rows pass through a layer together.
-    middle=int,  # If not zero, the first layer's inputs are halved here; see `step`.
+    sweep_rows=int,  # How many rows are predicted together.
+    all_sharded=bool,
+    middle=int,  # If not zero, the first layer's inputs are halved here; see `shards`.
     zeros=REGION,  # in the scratch
     second_half=REGION,
     logits=REGION,  # in each thread's own scratch
@@ -106,11 +108,12 @@ class Memory(NamedTuple):
     second: ndarray
     carried: ndarray  # The gradient of a batch's earlier waves.
     shards: ndarray  # One row for each shard, as long as the sharded blocks.
-    scratch: ndarray
+    scratch: ndarray  # One row for all; or, if all layers are sharded, for each thread.
     own: ndarray  # One row for each thread.
     entries: Entries
     block_of_input: ndarray
-    joined: ndarray  # See `updates.to_increments`. Usually empty.
+    joined: ndarray  # These two are empty unless the inputs come in runs; see `runs`.
+    gates: ndarray
 
 
 class Plan(NamedTuple):
@@ -119,8 +122,9 @@ class Plan(NamedTuple):
     order: ndarray  # The rows to visit.
     rates: ndarray  # For each step.
     batch_weights: ndarray  # For each step.
-    losses: ndarray  # Out: each epoch's loss times its rows, in a part for each shard...
-    penalties: ndarray  # ...and for each block.
+    # Out: each epoch's loss times its rows, in parts. A last axis keeps threads' writes apart.
+    losses: ndarray  # For each shard.
+    penalties: ndarray  # For each block.
 
 
 @intrinsic

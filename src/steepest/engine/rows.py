@@ -60,9 +60,7 @@ def checked_csr(X: Any) -> Any:
 class Reader:
     """Makes ``Rows`` of (X − offset) / scale, for one network's width and type."""
 
-    def __init__(
-        self, width: int, dtype: np.dtype, offset: Any = 0.0, scale: Any = 1.0
-    ) -> None:
+    def __init__(self, width: int, dtype: np.dtype, offset: Any = 0.0, scale: Any = 1.0) -> None:
         self.width, self.dtype = width, dtype
         offsets, factors = np.zeros((2, width + SLACK), dtype)
         offsets[:width], factors[:width] = offset, 1 / scale
@@ -90,7 +88,13 @@ class Reader:
             values = values * factor[X.indices]
         if not np.isfinite(values).all():
             raise ValueError(NOT_FINITE)
-        entries = frozen(X.indptr, np.int64), frozen(X.indices, np.int32), frozen(values, self.dtype)
+        return self.from_entries(X.indptr, X.indices, values)
+
+    def from_entries(self, starts: ndarray, columns: ndarray, values: ndarray) -> Rows:
+        """From CSR arrays that are already scaled, with each row's columns in order."""
+        entries = frozen(starts, np.int64), frozen(columns, np.int32), frozen(values, self.dtype)
+        if len(columns) and entries[1].view(np.uint32).max() >= self.width:
+            raise ValueError(f"A sparse row has a column beyond the network's {self.width}.")
         return Rows(*self._blank[:3], *entries)
 
 

@@ -55,7 +55,7 @@ class Optimiser(NamedTuple):
     epsilon: float = 1e-8
     weight_decay: float = 0.0
     rate_factors: tuple[tuple[float, float], ...] = ()  # For each layer's weights and biases.
-    runs: tuple[int, ...] = ()  # Lengths of runs of inputs; see `updates.to_increments`.
+    runs: tuple[int, ...] = ()  # Lengths of sparse runs; see `runs`. They take no L2 penalty.
 
     def write(self, job: np.void) -> None:
         job["rule"], job["weight_decay"] = code_of(self.rule, RULES), self.weight_decay

@@ -54,7 +54,9 @@ def survey(X: Any, weights: ndarray | None = None, threads: int = 1) -> Survey:
         weight = float(weights.sum())
         shift = first / weight
         variance = np.maximum(second / weight - shift * shift, 0)
-    return Survey(int(np.count_nonzero(weights)), weight, low, high, filled, centre + shift, variance)
+    return Survey(
+        int(np.count_nonzero(weights)), weight, low, high, filled, centre + shift, variance
+    )
 
 
 def _dense_totals(X: ndarray, weights: ndarray, threads: int) -> tuple[ndarray, ndarray]:
@@ -79,7 +81,11 @@ def _sparse_totals(X: Any, weights: ndarray) -> tuple[ndarray, ndarray]:
     width, flaws = X.shape[1], not np.isfinite(X.data).all()
     entry_weights = np.repeat(weights, np.diff(X.indptr))
     kept = (entry_weights > 0) & (X.data != 0)
-    columns, values, entry_weights = X.indices[kept], X.data[kept].astype(float), entry_weights[kept]
+    columns, values, entry_weights = (
+        X.indices[kept],
+        X.data[kept].astype(float),
+        entry_weights[kept],
+    )
     totals = low, high, filled, first, second, _ = _EMPTY.repeat(width, 1)
     filled += np.bincount(columns, minlength=width)
     full = filled == np.count_nonzero(weights)

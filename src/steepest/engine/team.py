@@ -2,6 +2,7 @@
 
 import functools
 import os
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -38,13 +39,22 @@ def _cores(_process: int) -> int:
     return joblib.cpu_count()
 
 
-def share_out(function: Callable[[Any], Any], parts: Sequence[Any], threads: int) -> list[Any]:
-    """``function`` of each of some independent parts."""
+def share_out(
+    function: Callable[[Any], Any],
+    parts: Sequence[Any],
+    threads: int,
+    failed: threading.Event | None = None,
+) -> list[Any]:
+    """``function`` of each of some independent parts. Long parts should watch ``failed``."""
     if threads == 1 or len(parts) == 1:
         return [function(part) for part in parts]
     pool = ThreadPoolExecutor(threads)
     try:
         return list(pool.map(function, parts))
+    except BaseException:
+        if failed:
+            failed.set()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -73,7 +83,13 @@ class Team:
             self._helpers.shutdown()
             self._helpers = None
 
-    def run(self, work: Callable[..., int], rows: int, first_slice: int, report: Callable[[int], None] | None) -> None:
+    def run(
+        self,
+        work: Callable[..., int],
+        rows: int,
+        first_slice: int,
+        report: Callable[[int], None] | None,
+    ) -> None:
         """Call ``work(position, stop, barrier, thread, threads)`` until ``rows`` are done."""
         position = 0
         while position < rows:
@@ -82,6 +98,10 @@ class Team:
                 continue
             threads = self._choose()
             same = threads == self._previous
+            if (
+                not same and rows - position > 4 * first_slice
+            ):  # Waking and cold caches are not its pace.
+                position = self._call(work, position, position + 1, threads)
             self._seconds = min(2 * self._seconds, _LONGEST_SLICE) if same else _SHORTEST_SLICE
             pace = self._pace.get(self._best)
             stop = position + (int(self._seconds / pace) + 1 if pace else first_slice)
@@ -107,7 +127,9 @@ class Team:
         lost = max(0.0, seconds - rows * min(others)) if others else 0.0
         self._credit = min(self._credit + _TRIAL_BUDGET * seconds, _SHORTEST_SLICE / 10) - lost
         pace = seconds / rows
-        self._pace[threads] = (pace + self._pace[threads]) / 2 if threads == self._previous else pace
+        self._pace[threads] = (
+            (pace + self._pace[threads]) / 2 if threads == self._previous else pace
+        )
         self._previous, self._best = threads, min(self._pace, key=self._pace.__getitem__)
 
     def _call(self, work: Callable[..., int], position: int, stop: int, threads: int) -> int:

@@ -63,27 +63,3 @@ def update(
                 weights[row, column] = shrink * w - rule(g, rate, job, first, second, (row, column))
             squares.value += row_squares.value
     return squares.value.sum()
-
-
-@kernel
-def to_increments(joined: Array, weights: Array, sums: Array) -> None:
-    """Restate each ``joined`` row of weights as its difference from the row before.
-
-    A number coded by interpolation between knots has two non-zeros, but trains better coded as
-    a run of ones. The weights of that code are these differences, and since each one moves all
-    later knots, its gradient is their sum.
-    """
-    rows = weights.shape[0]
-    for countdown in loop(1, rows):
-        row = rows - countdown
-        for column in loop(0, joined[row].astype(rows.type) * weights.shape[1], weights.lanes):
-            weights[row, column] = weights.vector(row, column) - weights.vector(row - 1, column)
-            sums[row - 1, column] = sums.vector(row - 1, column) + sums.vector(row, column)
-
-
-@kernel
-def from_increments(joined: Array, weights: Array) -> None:
-    rows = weights.shape[0]
-    for row in loop(1, rows):
-        for column in loop(0, joined[row].astype(rows.type) * weights.shape[1], weights.lanes):
-            weights[row, column] = weights.vector(row, column) + weights.vector(row - 1, column)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from . import layout
+from . import layout, runs
 from .gather import ENTRY_GROUP
-from .layout import aligned, round_up
+from .layout import aligned, apart, round_up
 from .records import Entries, Examples, Memory, Plan, numpy_view
 from .rows import count_rows, frozen
 from .settings import Objective, Optimiser, Shape
-from .step import count_shards, train
+from .shards import count_shards
+from .step import train
 from .team import Team
 from .updates import MOMENTS
 
@@ -64,36 +65,44 @@ class Workspace:
             self._blocks["rate_factor"] = np.array(optimiser.rate_factors)[which]
 
         self.wave_rows = int(self._job["wave_rows"])
-        self._shards = count_shards(self.wave_rows, int(self._job["shard_rows"]))
+        self._shards = count_shards.py_func(self.wave_rows, int(self._job["shard_rows"]))
         wave_work = self.wave_rows * shape.parameter_count
-        threads = max(1, min(threads, wave_work // _WORTH_A_THREAD))
+        most = self._shards if self._job["all_sharded"] else threads
+        threads = max(1, min(threads, most, wave_work // _WORTH_A_THREAD))
         self._first_slice = _FIRST_SLICE_WORK // shape.parameter_count + 1
         self.team = Team(threads)
-        self._owners = functools.cache(functools.partial(_deal, self._blocks, self._job["middle"] > 0))
+        self._owners = functools.cache(
+            functools.partial(_deal, self._blocks, self._job["middle"] > 0)
+        )
 
         moments = MOMENTS[optimiser.rule]
-        needed = True, moments > 0, moments > 1, batch_rows > self.wave_rows
+        needed = moments > 0, moments > 1, batch_rows > self.wave_rows
         cut_blocks = self._blocks[self._blocks["cut"] >= 0]
         joined = np.ones(sum(optimiser.runs), np.int8)
         joined[np.cumsum(optimiser.runs, dtype=int) - np.array(optimiser.runs, int)] = 0
+        self._gate_counts = cut_blocks["region"]["rows"].tolist() if optimiser.runs else []
+        most_gates = round_up(max(self._gate_counts, default=0), layout.SLACK)
+        gates = aligned((len(self._gate_counts), len(runs.PLANES), 2, most_gates), dtype)
+        gates[:, runs.GATES] = 1
         cuts = np.zeros((self.wave_rows if len(cut_blocks) else 0, len(cut_blocks) + 1), np.int64)
-        parameters, first, second, carried = (
-            aligned((places.parameter_size * wanted,), dtype) for wanted in needed
+        first, second, carried = (
+            aligned((places.trained_size * wanted,), dtype) for wanted in needed
         )
         self._memory = Memory(
-            parameters, first, second, carried,
-            shards=aligned((self._shards, places.sharded_size), dtype),
-            scratch=aligned((places.scratch_size,), dtype),
-            own=aligned((threads, places.own_size), dtype),
+            aligned((places.parameter_size,), dtype), first, second, carried,
+            shards=apart(self._shards, places.sharded_size, dtype),
+            scratch=apart(threads if self._job["all_sharded"] else 1, places.scratch_size, dtype),
+            own=apart(threads, places.own_size, dtype),
             entries=Entries(np.zeros(0, dtype), np.zeros(0, np.int32), cuts),
             block_of_input=np.repeat(cut_blocks["cut"], cut_blocks["region"]["rows"]).astype("i4"),
             joined=joined,
+            gates=gates,
         )  # fmt: skip
         self._parameters, *self._moments = (
             padded_views(flat, self._layers[1:]) for flat in self._memory[: 1 + moments]
         )
         self._transposes = [
-            (weights.T, numpy_view(self._memory.scratch, layer["transposed"]))
+            (weights.T, numpy_view(self._memory.parameters, layer["transposed"]))
             for layer, (weights, _) in zip(self._layers[1:], self._parameters, strict=True)
             if layer["transposed"]["rows"]
         ]
@@ -109,22 +118,35 @@ class Workspace:
 
     @property
     def moments(self) -> list[ndarray]:
-        """The update rule's state, laid out as the parameters."""
+        """The update rule's state, laid out as the parameters; then any gates'."""
         count = self.shape.parameter_count
-        return [unpad(self.shape, views, np.empty(count, self.dtype)) for views in self._moments]
+        moments = [unpad(self.shape, views, np.empty(count, self.dtype)) for views in self._moments]
+        gates = self._gate_views()
+        return [*moments, np.concatenate(gates, axis=-1)] if gates else moments
 
     @moments.setter
     def moments(self, moments: list[ndarray]) -> None:
-        for flat, views in zip(moments, self._moments, strict=True):
+        for flat, views in zip(moments, self._moments, strict=False):
             pad(self.shape, flat, views)
+        for gates, end in zip(self._gate_views(), np.cumsum(self._gate_counts), strict=True):
+            gates[:] = moments[-1][..., end - gates.shape[-1] : end]
+
+    def _gate_views(self) -> list[ndarray]:
+        pairs = zip(self._memory.gates, self._gate_counts, strict=True)
+        return [planes[: runs.SLOPES, :, :count] for planes, count in pairs]
 
     @property
     def input_deltas(self) -> ndarray:
         """The last wave's derivatives with respect to its scaled inputs."""
-        return numpy_view(self._memory.scratch, self._layers[0]["deltas"])
+        return numpy_view(self._memory.scratch[0], self._layers[0]["deltas"])
 
     def train(
-        self, examples: Examples, orders: ndarray, rates: ndarray, first_step: int, seed: int,
+        self,
+        examples: Examples,
+        orders: ndarray,
+        rates: ndarray,
+        first_step: int,
+        seed: int,
         report: Callable[[int], None] | None = None,
     ) -> ndarray:
         """Visit the rows in each row of ``orders``, at one rate a step. Returns those losses."""
@@ -139,7 +161,7 @@ class Workspace:
         self._make_room(examples.rows.starts)
         plan = Plan(
             frozen(orders.ravel(), np.int64), frozen(rates.ravel(), float), batch_weights.ravel(),
-            np.zeros((epochs, self._shards)), np.zeros((epochs, len(self._blocks))),
+            np.zeros((epochs, self._shards, 16)), np.zeros((epochs, len(self._blocks), 16)),
         )  # fmt: skip
         job = self._job
         job["epoch_rows"], job["first_step"], job["seed"] = rows, first_step, seed
@@ -150,7 +172,7 @@ class Workspace:
             return run(*arguments, position, stop, self._owners(threads), barrier, thread, threads)
 
         self.team.run(work, orders.size, self._first_slice, report)
-        return (plan.losses.sum(1) + plan.penalties.sum(1)) / rows
+        return (plan.losses[..., 0].sum(1) + plan.penalties[..., 0].sum(1)) / rows
 
     def gradient(self, examples: Examples, picks: ndarray, seed: int = 0) -> tuple[float, ndarray]:
         """With the "report" rule: the objective on one batch, and its gradient."""

@@ -104,7 +104,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         if classes is None and not self.__sklearn_is_fitted__():
             raise ValueError("classes must be passed on the first call to partial_fit.")
         if self.class_weight == "balanced":
-            raise ValueError('One batch cannot tell class_weight="balanced": give a dict of weights.')
+            raise ValueError(
+                'One batch cannot tell class_weight="balanced": give a dict of weights.'
+            )
         return self._partial_fit(X, y, sample_weight, classes)
 
     def predict(self, X: Any) -> ndarray:
@@ -172,19 +174,27 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     _describe_targets = staticmethod(Tally.of)
 
-    def _learn_targets(self, facts: Tally, fresh: bool, incremental: bool, classes: Any) -> tuple[str, Scaling]:
+    def _learn_targets(
+        self, facts: Tally, fresh: bool, incremental: bool, classes: Any
+    ) -> tuple[str, Scaling]:
         if fresh:
             self._classes = Classes.of(facts, classes)
         elif classes is not None and not np.array_equal(np.unique(classes), self._classes.labels):
-            raise ValueError(f"classes={classes} is not the same as before: {self._classes.labels}.")
-        elif not (incremental or facts.columns or np.array_equal(facts.labels, self._classes.labels)):
+            raise ValueError(
+                f"classes={classes} is not the same as before: {self._classes.labels}."
+            )
+        elif not (
+            incremental or facts.columns or np.array_equal(facts.labels, self._classes.labels)
+        ):
             raise ValueError(
                 "warm_start can only be used where `y` has the same classes as in the previous "
                 f"call to fit. Previously got {self._classes.labels}, `y` has {facts.labels}"
             )
         self._class_weights = self._classes.weights(self.class_weight, facts)
         against_rest = self.loss == "logistic" and self._classes.outputs > 1
-        return "logistic" if against_rest else self._classes.loss, Scaling.none(self._classes.outputs)
+        return "logistic" if against_rest else self._classes.loss, Scaling.none(
+            self._classes.outputs
+        )
 
     def _objective(self) -> Objective:
         return Objective(self._model.network.loss, smoothing=self.label_smoothing)
@@ -201,7 +211,12 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
 
 def _encode(
-    reader: Reader, classes: Classes, class_weights: Any, X: Any, y: ndarray, weights: ndarray | None
+    reader: Reader,
+    classes: Classes,
+    class_weights: Any,
+    X: Any,
+    y: ndarray,
+    weights: ndarray | None,
 ) -> Examples:
     numbers = classes.numbers(y)
     weights = classes.weigh(numbers, class_weights, weights)

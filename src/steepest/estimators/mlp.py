@@ -70,7 +70,9 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         """Facts about some rows' targets, with a method ``merged``."""
 
     @abstractmethod
-    def _learn_targets(self, facts: Any, fresh: bool, incremental: bool, classes: Any) -> tuple[str, Scaling]:
+    def _learn_targets(
+        self, facts: Any, fresh: bool, incremental: bool, classes: Any
+    ) -> tuple[str, Scaling]:
         """Take note of the targets. Returns the engine's loss and the outputs' scales."""
 
     @abstractmethod
@@ -111,20 +113,24 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("X_val and y_val go together, and sample_weight_val needs both.")
         if checkpoint is not None and self.solver == "lbfgs":
-            raise ValueError('A checkpoint needs solver="adam" or "sgd": SciPy keeps L-BFGS\'s state.')
+            raise ValueError(
+                'A checkpoint needs solver="adam" or "sgd": SciPy keeps L-BFGS\'s state.'
+            )
         with self._undone_on(DivergenceError), ExitStack() as stack:
             with self._undone_on(BaseException):
                 fresh = not (self.warm_start and self.__sklearn_is_fitted__())
                 data = self._dataset(X, y, sample_weight, fresh)
-                given = None if X_val is None else self._dataset(X_val, y_val, sample_weight_val, False)
+                given = (
+                    None if X_val is None else self._dataset(X_val, y_val, sample_weight_val, False)
+                )
                 self._prepare(data, fresh, incremental=False)
                 saver = None if checkpoint is None else self._checkpoint(checkpoint, data, given)
                 source, validator = self._sources(data, given)
                 recipe = recipe_of(self, self._objective(), source.rows)
                 self._state.begin_fit(recipe)
-                if saver and saver.epochs_done:
-                    saver.restore(self._model.network, self._state)
-                    print(f"resuming from epoch {self._state.epoch}", flush=True)
+                if saver:
+                    saver.restore([(self._model.network, self._state)])
+                    source, validator = self._sources(data, given)  # With the restored split.
             self._train(source, recipe, self._hooks(stack, recipe, validator, callback, saver))
         self._state.release()
         if not self._state.stopped and (self.solver == "lbfgs" or recipe.schedule not in PLANNED):
@@ -159,7 +165,9 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
     def _dataset(self, X: Any, y: Any, weights: Any, fresh: bool) -> Dataset:
         if is_large(X):
             data = Dataset(X, y, weights)
-            self._checked(*data.read([slice(0, min(2, data.rows))])[:2], reset=fresh, multi_output=True)
+            self._checked(
+                *data.read([slice(0, min(2, data.rows))])[:2], reset=fresh, multi_output=True
+            )
             return data
         ready = not fresh and self._is_ready(X) and type(y) is ndarray and y.dtype.kind in "biufU"
         if not (ready and y.shape == X.shape[:1]):
@@ -190,11 +198,17 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         sizes = (X.shape[1], *hidden, len(targets.scale))
         if fresh:
             rng = random_stream(self.random_state)
-            self._model = ScaledNetwork(Network(sizes, activations, loss, 0, rng, dtype), inputs, targets)
+            self._model = ScaledNetwork(
+                Network(sizes, activations, loss, 0, rng, dtype), inputs, targets
+            )
             self._state, self.n_iter_ = State(rng), 0
             return
         model, network = self._model, self._model.current()
-        if (sizes, activations, LOSSES[loss].link) != (network.sizes, network.activations, network.link):
+        if (sizes, activations, LOSSES[loss].link) != (
+            network.sizes,
+            network.activations,
+            network.link,
+        ):
             raise ValueError(
                 f"Training cannot continue with other layer sizes, activations or outputs. The model "
                 f"has {network.sizes}, {network.activations} and {network.link}; hidden_layer_sizes, "
@@ -234,8 +248,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
 
     def _checkpoint(self, path: PathLike, data: Dataset, given: Dataset | None) -> Checkpoint:
         digests = [digest for each in (data, given) if each for digest in each.map(fingerprint)]
-        settings = {k: v for k, v in self.get_params().items() if k not in ("verbose", "n_jobs")}
-        return Checkpoint(path, fingerprint(digests), settings)
+        return Checkpoint(path, fingerprint(digests), self.get_params())
 
     def _hooks(
         self, stack: ExitStack, recipe: Recipe, validator: Validator | None = None,
@@ -247,7 +260,8 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         if callback:
             after += [lambda _: model.refresh(), callback]
         if saver:
-            after.append(lambda epoch: saver.offer(model.network, state, epoch.number == epoch.total))
+            runs = [(model.network, state)]
+            after.append(lambda at: saver.offer(runs, bool(state.stopped) or at.number == at.total))
         if self.verbose:
             from ..progress import Display
 
@@ -256,7 +270,9 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
             within = display.advance
         return Hooks(validator, tuple(after), within)
 
-    def _train(self, source: Source, recipe: Recipe, hooks: Hooks, until: int | None = None) -> None:
+    def _train(
+        self, source: Source, recipe: Recipe, hooks: Hooks, until: int | None = None
+    ) -> None:
         network, state = self._model.network, self._state
         network.n_jobs, before = self.n_jobs, state.epoch if until else 0
         try:

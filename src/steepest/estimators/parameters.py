@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -30,18 +30,26 @@ def number(interval: str, kind: type = Real) -> Rule:
 
 def one_of(options: Iterable[Any]) -> Rule:
     listed = list(options)
-    return lambda value: isinstance(value, str | None) and value in listed, " or ".join(map(repr, listed))
+    return lambda value: isinstance(value, str | None) and value in listed, " or ".join(
+        map(repr, listed)
+    )
 
 
 def either(*rules: Rule) -> Rule:
-    return lambda value: any(test(value) for test, _ in rules), " or ".join(text for _, text in rules)
+    return lambda value: any(test(value) for test, _ in rules), " or ".join(
+        text for _, text in rules
+    )
 
 
 def one_or_more(rule: Rule) -> Rule:
     test, text = rule
 
     def test_all(value: Any) -> bool:
-        return all(map(test, value)) if np.iterable(value) and not isinstance(value, str) else test(value)
+        return (
+            all(map(test, value))
+            if np.iterable(value) and not isinstance(value, str)
+            else test(value)
+        )
 
     return test_all, f"{text}, or a sequence of such"
 
@@ -69,12 +77,18 @@ RULES: dict[str, Rule] = {
     "dropout": one_or_more(_FRACTION),
     "quantile": number("(0, 1)"),
     "monitor": (lambda value: isinstance(value, str) or callable(value), "a name or a scorer"),
+    "column_types": _instance(Mapping | None, "a dict or None"),
     "class_weight": either(one_of([None, "balanced"]), _instance(dict | list, "a dict")),
-    "n_jobs": (lambda n: n is None or (isinstance(n, Integral) and n != 0), "None or an integer but 0"),
+    "n_jobs": (
+        lambda n: n is None or (isinstance(n, Integral) and n != 0),
+        "None or an integer but 0",
+    ),
     **dict.fromkeys(["max_iter", "max_fun"], _COUNT),
     **dict.fromkeys(["alpha", "power_t", "tol", "weight_decay"], _NOT_NEGATIVE),
     **dict.fromkeys(["learning_rate_init", "epsilon", "huber_delta", "effort"], _POSITIVE),
-    **dict.fromkeys(["shuffle", "warm_start", "nesterovs_momentum", "early_stopping", "scale"], _FLAG),
+    **dict.fromkeys(
+        ["shuffle", "warm_start", "nesterovs_momentum", "early_stopping", "scale"], _FLAG
+    ),
     **dict.fromkeys(
         ["validation_fraction", "beta_1", "beta_2", "input_dropout", "label_smoothing"], _FRACTION
     ),

@@ -30,7 +30,9 @@ def _optimiser(mlp: Any) -> Optimiser:
     if mlp.solver == "adam":
         return Optimiser("adam", mlp.beta_1, mlp.beta_2, mlp.epsilon, mlp.weight_decay)
     rule = "nesterov" if mlp.nesterovs_momentum else "momentum"
-    return Optimiser(rule if mlp.momentum else "descent", mlp.momentum, weight_decay=mlp.weight_decay)
+    return Optimiser(
+        rule if mlp.momentum else "descent", mlp.momentum, weight_decay=mlp.weight_decay
+    )
 
 
 def recipe_of(mlp: Any, objective: Objective, rows: int) -> Recipe:

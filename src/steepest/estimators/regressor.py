@@ -15,13 +15,11 @@ from ..engine.losses import LOSSES
 from ..engine.records import Examples
 from ..engine.rows import Reader, examples, is_sparse
 from ..engine.settings import Objective
-from ..engine.survey import Survey, survey
+from ..engine.survey import Survey
 from . import scaling
 from .mlp import BaseMLP, steps_in_batches
 from .scaling import Scaling
-
-# Beyond this many of its spreads from zero, float32 would blur a target.
-_FLOAT32_OFFSET = 1e4
+from .targets import survey_numbers
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):
@@ -101,8 +99,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         """A number for each row, or a row of them if ``y`` had several columns."""
 
         def numbers(rows: Any) -> ndarray:
-            outputs, (offset, scale) = self._model.predict(rows, self.n_jobs), self._model.targets
-            if outputs.dtype != rows.dtype and (abs(offset) < _FLOAT32_OFFSET * scale).all():
+            outputs = self._model.predict(rows, self.n_jobs)
+            if outputs.dtype != rows.dtype and self._model.targets.fits_float32:
                 outputs = outputs.astype(rows.dtype)
             return outputs.ravel() if outputs.shape[1] == 1 else outputs
 
@@ -124,15 +122,15 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         y = np.asarray(y.toarray() if is_sparse(y) else y, float)
         return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
 
-    @staticmethod
-    def _describe_targets(y: ndarray, weights: ndarray | None) -> Survey:
-        if not np.isfinite(y).all():
-            raise ValueError("Input y contains NaN or infinity.")
-        return survey(y.reshape(len(y), -1).astype(float, copy=False), weights)
+    _describe_targets = staticmethod(survey_numbers)
 
-    def _learn_targets(self, facts: Survey, fresh: bool, incremental: bool, classes: Any) -> tuple[str, Scaling]:
+    def _learn_targets(
+        self, facts: Survey, fresh: bool, incremental: bool, classes: Any
+    ) -> tuple[str, Scaling]:
         if self.loss == "poisson" and facts.low.min() < 0:
-            raise ValueError(f"The Poisson loss takes no negative y, but one is {facts.low.min():g}.")
+            raise ValueError(
+                f"The Poisson loss takes no negative y, but one is {facts.low.min():g}."
+            )
         continues = incremental and not fresh and len(facts.mean) == self.n_outputs_
         self._target_columns = self._target_columns.merged(facts) if continues else facts
         return self.loss, scaling.for_targets(self._target_columns, LOSSES[self.loss].link)
@@ -150,8 +148,14 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return float(r2_score(y, self._model.in_target_units(outputs), sample_weight=weights))
 
 
-def _encode(reader: Reader, scales: Scaling, X: Any, y: ndarray, weights: ndarray | None) -> Examples:
+def _encode(
+    reader: Reader, scales: Scaling, X: Any, y: ndarray, weights: ndarray | None
+) -> Examples:
     targets = y.reshape(len(y), -1)
     if targets.shape[1] != len(scales.scale):
-        raise ValueError(f"y has {targets.shape[1]} columns, but the model has {len(scales.scale)}.")
-    return examples(reader.rows(X), (targets - scales.offset) / scales.scale, weights, targets.shape[1])
+        raise ValueError(
+            f"y has {targets.shape[1]} columns, but the model has {len(scales.scale)}."
+        )
+    return examples(
+        reader.rows(X), (targets - scales.offset) / scales.scale, weights, targets.shape[1]
+    )

@@ -58,7 +58,9 @@ class ScaledNetwork:
         return self.in_target_units(outputs)
 
     def in_target_units(self, outputs: ndarray) -> ndarray:
-        return outputs if self._plain_targets else outputs * self.targets.scale + self.targets.offset
+        return (
+            outputs if self._plain_targets else outputs * self.targets.scale + self.targets.offset
+        )
 
     def hidden(self, X: Any, layer: int, n_jobs: int | None) -> ndarray:
         network = self.current()
@@ -77,7 +79,9 @@ class ScaledNetwork:
             wave = slice(start, start + workspace.wave_rows)
             rows = self.reader.rows(X[wave].toarray() if is_sparse(X) else X[wave])
             count = len(rows.dense)
-            workspace.gradient(examples(rows, logit_slopes[wave], None, network.sizes[-1]), np.arange(count))
+            workspace.gradient(
+                examples(rows, logit_slopes[wave], None, network.sizes[-1]), np.arange(count)
+            )
             result[wave] = workspace.input_deltas[:count] / self.inputs.scale
         return result
 
@@ -112,7 +116,11 @@ class ScaledNetwork:
             shown, self._shown = self._shown, None
             for old, new in zip(shown, self.raw(), strict=True):
                 for layer, array in enumerate(new):
-                    if isinstance(old[layer], ndarray) and old[layer].flags.writeable and old[layer].dtype == array.dtype:
+                    if (
+                        isinstance(old[layer], ndarray)
+                        and old[layer].flags.writeable
+                        and old[layer].dtype == array.dtype
+                    ):
                         old[layer][:] = array
                     else:
                         old[layer] = array
@@ -132,7 +140,9 @@ class ScaledNetwork:
                         raise ValueError("coefs_ or intercepts_ contains NaN or infinity.")
                     raw = np.where(edited, shown, self._exactly_raw())
                     scales = self.inputs, self.targets
-                    self.network.parameters = _restated(self.network, raw, self._no_scales(), scales)
+                    self.network.parameters = _restated(
+                        self.network, raw, self._no_scales(), scales
+                    )
                     self._as_shown = shown
         return self.network
 

@@ -27,6 +27,12 @@ class Scaling(NamedTuple):
     def is_none(self) -> bool:
         return not self.offset.any() and bool((self.scale == 1).all())
 
+    @property
+    def fits_float32(self) -> bool:
+        """Whether float32 holds raw values without blurring their differences."""
+        near = abs(self.offset) <= 1e3 * self.scale
+        return bool((near & (self.scale > 1e-30) & (self.scale < 1e30)).all())
+
     def differs_from(self, other: "Scaling") -> bool:
         """By enough to matter to training, or to the zeros of sparse rows."""
         ratio, gap = self.scale / other.scale, abs(self.offset - other.offset)
@@ -43,12 +49,12 @@ def _is_well_scaled(columns: Survey) -> bool:
     size, constant = _size(columns), columns.low == columns.high
     if columns.rows < _FEW_ROWS and 0.1 <= size.max() <= 4:
         return bool((size[size > 0] >= 0.01).all()) or size.max() <= 1 and len(size) >= _WIDE
-    standardised = (abs(columns.mean) <= 1) & (columns.variance >= 0.04) & (columns.variance <= 9)
+    standard = (abs(columns.mean) <= 1) & (columns.variance >= 0.04) & (columns.variance <= 9)
     bounded = (size <= 1 + 1e-6) & (columns.high >= columns.low + 0.2)
     # An image's edge, or a rare word, is faint by nature rather than by unit.
     faint = (size <= 1) & (size >= 1e-3) & (columns.filled <= 0.25 * columns.rows)
     faint &= len(size) >= _WIDE and size.max() >= 0.2
-    return bool((standardised | bounded | faint | constant & (size <= 4)).all())
+    return bool((standard | bounded | faint | constant & (size <= 4)).all())
 
 
 def _are_pixels(columns: Survey) -> bool:
@@ -64,7 +70,7 @@ def _are_pixels(columns: Survey) -> bool:
     )
 
 
-def _standardised(columns: Survey, dtype: np.dtype) -> Scaling:
+def standardised(columns: Survey, dtype: np.dtype) -> Scaling:
     half_range = columns.high / 2 - columns.low / 2
     spread = np.sqrt(columns.variance)
     # The squares of extreme values overflow or vanish. Their range does not.
@@ -89,7 +95,7 @@ def for_inputs(columns: Survey, dtype: np.dtype, sparse: bool) -> Scaling:
         return Scaling.none(width)
     if _are_pixels(columns):
         return _representable(np.zeros(width), np.full(width, columns.high.max()), dtype)
-    standard = _standardised(columns, dtype)
+    standard = standardised(columns, dtype)
     share = columns.filled / columns.rows
     if not (sparse or (width >= _WIDE and share.mean() <= 0.25)):
         return standard
@@ -108,4 +114,4 @@ def for_targets(columns: Survey, link: str) -> Scaling:
         return _representable(np.zeros(width), np.where(moderate, 1, columns.mean), float64)
     if ((abs(columns.mean) <= 0.25) & (abs(columns.variance - 1.1) <= 0.5)).all():
         return Scaling.none(width)
-    return _standardised(columns, float64)
+    return standardised(columns, float64)

@@ -9,6 +9,8 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from ..engine.survey import Survey, survey
+
 
 def checked_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> ndarray | None:
     if sample_weight is None:
@@ -26,6 +28,13 @@ def checked_weights(sample_weight: Any, rows: int, name: str = "sample_weight") 
 ALL_WEIGHTS_ZERO = "Every row has a weight of zero. At least one must be a non-zero number."
 
 
+def survey_numbers(y: ndarray, weights: ndarray | None) -> Survey:
+    y = y.reshape(len(y), -1).astype(float, copy=False)
+    if not np.isfinite(y).all():
+        raise ValueError("Input y contains NaN or infinity.")
+    return survey(y, weights)
+
+
 class Tally(NamedTuple):
     """The labels in some rows, and the weight of each. A label matrix has none."""
 
@@ -37,12 +46,16 @@ class Tally(NamedTuple):
     def of(cls, y: ndarray, weights: ndarray | None) -> "Tally":
         if y.ndim == 2:
             if not np.isin(y, (0, 1)).all():
-                raise ValueError("A 2-D y must hold only 0 and 1: multioutput labels are not supported.")
+                raise ValueError(
+                    "A 2-D y must hold only 0 and 1: multioutput labels are not supported."
+                )
             return cls(np.zeros(0), np.zeros(0), y.shape[1])
         try:
             labels = np.unique(y)
         except TypeError as error:
-            raise ValueError(f"y has missing labels, or mixes text and numbers ({error}).") from error
+            raise ValueError(
+                f"y has missing labels, or mixes text and numbers ({error})."
+            ) from error
         return cls(labels, np.bincount(labels.searchsorted(y), weights, len(labels)), 0)
 
     def merged(self, other: "Tally") -> "Tally":
@@ -104,8 +117,14 @@ class Classes:
             return weights
         strangers = set(class_weight) - set(self.labels.tolist())
         weights = compute_class_weight(class_weight, classes=self.labels, y=self.labels)
-        if strangers and not set(self.labels.tolist()) <= set(class_weight) or not weights.min() >= 0:
-            raise ValueError(f"class_weight must give classes of y non-negative weights: {class_weight}.")
+        if (
+            strangers
+            and not set(self.labels.tolist()) <= set(class_weight)
+            or not weights.min() >= 0
+        ):
+            raise ValueError(
+                f"class_weight must give classes of y non-negative weights: {class_weight}."
+            )
         return weights
 
     def weigh(self, numbers: ndarray, resolved: Any, weights: ndarray | None) -> ndarray | None:

@@ -1,9 +1,10 @@
 """Save whole training states now and then, and pick them up again."""
 
-import copy
 import hashlib
-import threading
+import math
+import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,57 +33,63 @@ def fingerprint(*things: Any) -> str:
     return digest.hexdigest()
 
 
+def _text(setting: Any) -> str:
+    """Without the address that a function's or a generator's ``repr`` holds."""
+    return re.sub(r" at 0x\w+", "", repr(setting))
+
+
 class Checkpoint:
-    """One file, with a slot for each network of a model. Threads may share it."""
+    """One file for all the networks of a model, each with its state."""
 
     def __init__(self, path: PathLike, data: str, settings: dict[str, Any]) -> None:
         check_writable(path)
-        self._path, self._lock = path, threading.Lock()
-        self._identity = {"data": data, "settings": {k: repr(v) for k, v in settings.items()}}
-        self._due: dict[int, float] = {}
-        self._slots: dict[str, dict[str, Any]] = {}
-        self._arrays: dict[str, np.ndarray] = {}
-        if Path(path).exists():
-            header, self._arrays = read_arrays(path, "checkpoint")
-            self._refuse_strangers(header)
-            self._slots = header["slots"]
+        self._path, self._due = path, -math.inf
+        kept = {
+            name: value for name, value in settings.items() if name not in ("verbose", "n_jobs")
+        }
+        self._identity: dict[str, Any] = {
+            "data": data,
+            "settings": {k: _text(v) for k, v in kept.items()},
+        }
 
-    def _refuse_strangers(self, header: dict[str, Any]) -> None:
-        ours: Any = self._identity["settings"]
+    def restore(self, runs: Sequence[tuple[Network, State]]) -> None:
+        """If the file exists, continue from it."""
+        if not Path(self._path).exists():
+            return
+        header, stored = read_arrays(self._path, "checkpoint")
+        ours = self._identity["settings"]
         changed = [name for name in ours if header["settings"].get(name) != ours[name]]
         if changed or header["data"] != self._identity["data"]:
             what = f"other settings ({', '.join(changed)})" if changed else "other data"
             raise ValueError(f"{self._path} is a checkpoint of {what}. Remove it or name another.")
+        for slot, ((network, state), fields) in enumerate(zip(runs, header["states"], strict=True)):
+            prefix = f"{slot}."
+            arrays = {
+                k.removeprefix(prefix): v.copy() for k, v in stored.items() if k.startswith(prefix)
+            }
+            network.parameters = arrays.pop("parameters")
+            state.forget_moments()
+            state.rng.set_state(("MT19937", arrays.pop("rng"), *fields.pop("rng")))
+            moments = [arrays.pop(name) for name in sorted(arrays) if name.startswith("moment.")]
+            vars(state).update(fields | arrays, moments=moments)
+        print(f"resuming from epoch {runs[0][1].epoch}", flush=True)
 
-    @property
-    def epochs_done(self) -> int:
-        return sum(slot["epoch"] for slot in self._slots.values())
-
-    def restore(self, network: Network, state: State, slot: int = 0) -> None:
-        if str(slot) not in self._slots:
-            return
-        fields = copy.deepcopy(self._slots[str(slot)])
-        prefix = f"{slot}."
-        arrays = {k.removeprefix(prefix): v for k, v in self._arrays.items() if k.startswith(prefix)}
-        network.parameters = arrays.pop("parameters")
-        state.forget_moments()
-        state.rng.set_state(("MT19937", arrays.pop("rng"), *fields.pop("rng")))
-        fields["moments"] = list(arrays.pop("moments"))
-        vars(state).update(fields | {name: array.copy() for name, array in arrays.items()})
-
-    def offer(self, network: Network, state: State, last: bool, slot: int = 0) -> None:
-        """Save after the first epoch, the last, and whenever it has been long enough."""
+    def offer(self, runs: Sequence[tuple[Network, State]], last: bool) -> None:
+        """Save at the first offer, at the last, and whenever it has been long enough."""
         started = time.monotonic()
-        if started < self._due.get(slot, started) and not (last or state.stopped):
+        if started < self._due and not last:
             return
-        fields = state.__getstate__()
-        _, key, *fields["rng"] = state.rng.get_state()
-        arrays = {"parameters": network.parameters, "rng": key, "moments": fields.pop("moments")}
-        arrays |= {k: fields.pop(k) for k, v in list(fields.items()) if isinstance(v, np.ndarray)}
-        with self._lock:
-            self._slots[str(slot)] = copy.deepcopy(fields)
-            self._arrays |= {f"{slot}.{name}": np.array(array) for name, array in arrays.items()}
-            header = self._identity | {"slots": self._slots}
-            write_arrays(self._path, "checkpoint", header, self._arrays)
+        states, stored = [], {}
+        for slot, (network, state) in enumerate(runs):
+            fields = state.__getstate__()
+            _, key, *fields["rng"] = state.rng.get_state()
+            arrays = {"parameters": network.parameters, "rng": key}
+            arrays |= {f"moment.{n}": moment for n, moment in enumerate(fields.pop("moments"))}
+            arrays |= {
+                k: fields.pop(k) for k, v in list(fields.items()) if isinstance(v, np.ndarray)
+            }
+            states.append(fields)
+            stored |= {f"{slot}.{name}": array for name, array in arrays.items()}
+        write_arrays(self._path, "checkpoint", self._identity | {"states": states}, stored)
         now = time.monotonic()
-        self._due[slot] = now + max(_LEAST_SECONDS, _WAIT_PER_SECOND_SAVING * (now - started))
+        self._due = now + max(_LEAST_SECONDS, _WAIT_PER_SECOND_SAVING * (now - started))

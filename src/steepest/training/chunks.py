@@ -47,7 +47,9 @@ class ChunkSource:
     def _read(self, runs: ndarray) -> Examples:
         return self._encode(*self._data.read([slice(*run) for run in runs.tolist()]))
 
-    def visit(self, state: State, recipe: Recipe, epochs: int) -> Iterator[tuple[Examples, ndarray]]:
+    def visit(
+        self, state: State, recipe: Recipe, epochs: int
+    ) -> Iterator[tuple[Examples, ndarray]]:
         strata, chunks, _ = self._runs.shape
         if recipe.shuffle:
             choices = state.rng.random_sample((strata, chunks)).argsort()
@@ -57,7 +59,10 @@ class ChunkSource:
         for runs in by_chunk:
             examples = self._read(runs)
             count = len(examples.targets)
-            yield examples, (state.rng.permutation(count) if recipe.shuffle else np.arange(count))[None]
+            yield (
+                examples,
+                (state.rng.permutation(count) if recipe.shuffle else np.arange(count))[None],
+            )
 
     @functools.cached_property
     def _sample(self) -> Examples:

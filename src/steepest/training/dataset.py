@@ -51,7 +51,9 @@ class Dataset:
             X = _with_known_rows(X).rechunk({1: -1})
             others = tuple(None if other is None else _aligned(other, X) for other in others)
         elif self.large:
-            others = tuple(o if o is None or isinstance(o, np.memmap) else np.asarray(o) for o in others)
+            others = tuple(
+                o if o is None or isinstance(o, np.memmap) else np.asarray(o) for o in others
+            )
         self.arrays, self.rows = (X, *others), X.shape[0]
         for other in others:
             if other is not None and other.shape[0] != self.rows:
@@ -65,6 +67,10 @@ class Dataset:
     def read(self, parts: Sequence[slice]) -> list[Any]:
         return [None if array is None else take(array, parts) for array in self.arrays]
 
+    def chunks(self) -> Iterator[list[Any]]:
+        for start in range(0, self.rows, self.chunk_rows):
+            yield self.read([slice(start, min(start + self.chunk_rows, self.rows))])
+
     def map(self, function: Callable[..., Any]) -> Iterator[Any]:
         """``function(X, *others)`` of each chunk, in order. On Dask it runs where the rows are."""
         if self.on_dask:
@@ -73,10 +79,11 @@ class Dataset:
             count, task = self.arrays[0].numblocks[0], dask.delayed(function, pure=False)
             parts = ([None] * count if a is None else a.to_delayed().ravel() for a in self.arrays)
             sizes = self.arrays[0].chunks[0]
-            yield from dask.compute(*(task(*part) for size, *part in zip(sizes, *parts, strict=True) if size))
+            yield from dask.compute(
+                *(task(*part) for size, *part in zip(sizes, *parts, strict=True) if size)
+            )
         elif self.large:
-            for start in range(0, self.rows, self.chunk_rows):
-                yield function(*self.read([slice(start, min(start + self.chunk_rows, self.rows))]))
+            yield from (function(*chunk) for chunk in self.chunks())
         else:
             yield function(*self.arrays)
 

@@ -32,13 +32,13 @@ def run_epochs(
 
     After Ctrl-C the network is the best so far. After divergence it is as it was.
     """
-    guard = _Guard(network, source, recipe)
+    guard, undo = _Guard(network, source, recipe), state.mark()
     try:
         _run(network, source, state, recipe, hooks, until, guard)
         guard.check_result(thoroughly=until == recipe.epochs)
     except DivergenceError:
         network.parameters = guard.start
-        state.forget_moments()
+        undo()
         raise
 
 

@@ -20,7 +20,9 @@ class Source(Protocol):
     density: float | None
     in_memory: bool
 
-    def visit(self, state: State, recipe: Recipe, epochs: int) -> Iterator[tuple[Examples, ndarray]]:
+    def visit(
+        self, state: State, recipe: Recipe, epochs: int
+    ) -> Iterator[tuple[Examples, ndarray]]:
         """Examples, with the order of their rows in each epoch.
 
         Only a source that is in memory is asked for more than one epoch.
@@ -43,7 +45,9 @@ class ArraySource:
         self.rows = len(order)
         self.density = density(examples.rows, examples.rows.dense.shape[1])
 
-    def visit(self, state: State, recipe: Recipe, epochs: int) -> Iterator[tuple[Examples, ndarray]]:
+    def visit(
+        self, state: State, recipe: Recipe, epochs: int
+    ) -> Iterator[tuple[Examples, ndarray]]:
         orders = np.empty((epochs, self.rows), np.int64)
         for order in orders:
             if recipe.shuffle:

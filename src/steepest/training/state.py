@@ -73,6 +73,8 @@ class State:
     best_epoch: int = 0
     kept_best: bool = False
     best_parameters: ndarray | None = None
+    average: ndarray | None = None  # A running mean of the parameters, for those who keep one...
+    best_average: ndarray | None = None  # ...and that mean when it validated best.
     stopped: str = ""  # Why, if before the last epoch.
     _workspace: tuple[tuple, Workspace] | None = None
 
@@ -96,6 +98,22 @@ class State:
                 self.rule, self.rule_steps = recipe.optimiser.rule, 0
             self.moments, self._workspace = [], (key, workspace)
         return self._workspace[1]
+
+    def mark(self) -> Callable[[], None]:
+        """A function that takes the record back to this point, and the optimiser to a fresh start."""
+        before, curves = (
+            vars(self).copy(),
+            (self.losses, self.validation_losses, self.validation_scores),
+        )
+        lengths = [len(curve) for curve in curves]
+
+        def undo() -> None:
+            vars(self).update(before)
+            self.forget_moments()
+            for curve, length in zip(curves, lengths, strict=True):
+                del curve[length:]
+
+        return undo
 
     def release(self) -> None:
         """Free the engine's scratch."""

@@ -25,7 +25,10 @@ def end_epoch(network: Network, state: State, recipe: Recipe, hooks: Hooks, loss
             state.best_parameters = network.parameters.copy()
     in_grace = recipe.early_stopping and 0 < state.steps < _STEPS_OF_GRACE
     if state.stale_epochs > recipe.patience and not in_grace:
-        if recipe.schedule == "adaptive" and recipe.rate / RATE_CUT**state.rate_cuts > _SMALLEST_RATE:
+        if (
+            recipe.schedule == "adaptive"
+            and recipe.rate / RATE_CUT**state.rate_cuts > _SMALLEST_RATE
+        ):
             state.rate_cuts, state.stale_epochs = state.rate_cuts + 1, 0
         else:
             what = "Validation" if recipe.early_stopping else "Training loss"

@@ -1,0 +1,84 @@
+"""Find the images that DATA stands for."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..datasets import DOWNLOADS, fetch
+from ..io.idx import read_pair
+
+_DIGITS_HELD_OUT = 0.25
+
+
+class Images(NamedTuple):
+    pixels: np.ndarray  # Bytes become 0 to 1, as from `load_mnist`. Other types stay as they are.
+    labels: np.ndarray
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.pixels.reshape(len(self.pixels), -1)
+
+
+def read_images(data: str, part: str) -> Images | None:
+    """The "train" or "test" part; or None, if ``data`` is a table."""
+    path = Path(data)
+    if path.is_dir():
+        pair = read_pair(path, part)
+    elif path.is_file() and "-ubyte" in path.name:
+        raise ValueError(f"{data} is one IDX file. Give the folder that holds it and its fellows.")
+    elif path.exists():
+        pair = _from_npz(path, part) if path.suffix.lower() == ".npz" else None
+    elif data == "digits":
+        pair = _digits(part)
+    elif data in DOWNLOADS:
+        pair = read_pair(fetch(data), part)
+    else:
+        raise FileNotFoundError(f"{data} is no file or folder, nor digits, mnist or fashion-mnist.")
+    if pair is None:
+        return None
+    pixels, labels = pair
+    return Images(
+        np.divide(pixels, 255 if pixels.dtype == np.uint8 else 1, dtype=np.float32), labels
+    )
+
+
+def _digits(part: str) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.datasets import load_digits
+    from sklearn.model_selection import train_test_split
+
+    digits = load_digits()
+    x_train, x_test, t_train, t_test = train_test_split(
+        digits.images,
+        digits.target,
+        test_size=_DIGITS_HELD_OUT,
+        stratify=digits.target,
+        random_state=0,
+    )
+    return (x_train, t_train) if part == "train" else (x_test, t_test)
+
+
+def _from_npz(path: Path, part: str) -> tuple[np.ndarray, np.ndarray] | None:
+    """An archive holds images if an array has three axes or more. Keras names its parts so."""
+    from ..io.tables import read_npz
+
+    arrays = read_npz(path)
+    arrays = {name: array for name, array in arrays.items() if part in name.lower()} or arrays
+    stacks = [array for array in arrays.values() if array.ndim > 2]
+    if not stacks:
+        return None
+    labels = [
+        array.ravel()
+        for array in arrays.values()
+        if array.size == len(stacks[0]) and array.ndim < 3
+    ]
+    if len(stacks) > 1 or len(labels) != 1:
+        raise ValueError(f"{path} must hold one array of images and one of as many labels.")
+    return stacks[0], labels[0]
+
+
+def layer_sizes(text: str) -> tuple[int, ...]:
+    sizes = text.replace(",", " ").replace("-", " ").split()
+    if text.startswith("-") or not all(size.isdecimal() and int(size) for size in sizes):
+        raise ValueError(f"--layers takes positive sizes, such as 256,128; got {text!r}.")
+    return tuple(map(int, sizes))

@@ -1,0 +1,55 @@
+"""``steepest train``: what images and tables have in common."""
+
+import sys
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from .console import note, say
+from .images import read_images
+from .paths import check_outputs, unused_model_name
+
+_FOR_IMAGES = "layers activation loss solver rate batch_size l2 dropout input_dropout"
+_FOR_TABLES = "target task effort drop numeric categorical date header separator encoding sheet decimal day_first"
+_INTERRUPTED = 130
+
+
+def run(options: SimpleNamespace) -> None:
+    options.output = options.output or unused_model_name(options.data)
+    check_outputs([options.data], [options.output, options.checkpoint, options.report])
+    images = read_images(options.data, "train")
+    for name in (_FOR_TABLES if images else _FOR_IMAGES).split():
+        if getattr(options, name) not in (None, []):
+            kind = "images" if images else "a table"
+            raise ValueError(
+                f"--{name.replace('_', '-')} does not apply to {options.data}, which is {kind}."
+            )
+    if images:
+        from .train_images import train_on_images
+
+        train_on_images(images, options)
+    else:
+        from .train_table import train_on_table
+
+        train_on_table(options)
+
+
+def fit_and_save(
+    model: Any, fit: Callable[[], Any], options: SimpleNamespace, origin: dict
+) -> None:
+    """After Ctrl-C, save the best model so far and exit."""
+    from ..io.model_file import save
+
+    interrupted = False
+    try:
+        fit()
+    except KeyboardInterrupt:
+        interrupted = True
+    if interrupted and not model.__sklearn_is_fitted__():
+        note("Interrupted before training began. Nothing was saved.")
+        sys.exit(_INTERRUPTED)
+    save(model.set_params(verbose=False, n_jobs=None), options.output, origin)
+    if interrupted:
+        note(f"Interrupted. Saved the best model so far as {options.output}.")
+        sys.exit(_INTERRUPTED)
+    say(f"Saved {options.output}.")

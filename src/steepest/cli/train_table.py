@@ -1,0 +1,150 @@
+"""Train a bag of networks on a table, and say how the table was read."""
+
+import copy
+import time
+from collections import Counter
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from ..io.tables import TableFile
+from ..io.training_table import TrainingTable
+from ..tabular.estimators import TabularClassifier, TabularRegressor
+from .console import columns, count, say
+from .scores import Scores, figure
+from .tables import open_table
+from .train import fit_and_save
+
+_COLUMNS_LISTED = 60
+_READ_AS = {
+    "number": "number",
+    "comma_number": "number (decimal comma)",
+    "date": "date",
+    "day_first_date": "date (day first)",
+    "month_first_date": "date (month first)",
+    "category": "category",
+    "ignore": "left out",
+}
+
+
+def _asked_kinds(file: TableFile, options: SimpleNamespace) -> dict[str, str]:
+    flags = {
+        "number": options.numeric,
+        "date": options.date,
+        "category": options.categorical,
+        "ignore": options.drop,
+    }
+    asked = {}
+    for kind, given in flags.items():
+        for text in given or ():
+            names = [text] if text.strip() in file.names else text.split(",")
+            asked |= dict.fromkeys(map(file.column, names), kind)
+    return asked
+
+
+def _choose_target(file: TableFile, options: SimpleNamespace) -> str:
+    if options.target:
+        return file.column(options.target)
+    named = [name for name in file.names if name not in file.unnamed] or file.names
+    name = ([name for name in named if name.lower() in ("y", "target", "label", "class")] or named)[
+        -1
+    ]
+    say(f"No --target was given, so the target is {name!r}.")
+    return name
+
+
+def _describe_table(table: TrainingTable, model: Any) -> list[str]:
+    file = table.file
+    task = f"{len(model.classes_):,} classes" if table.classifies else "a number"
+    task += ", so this is " + ("classification" if table.classifies else "regression")
+    return [
+        f"{file.path.name}: {count(table.rows, 'row')} and {count(len(file.names), 'column')}.",
+        *file.remarks(),
+        *[f"Left out {count(table.unlabelled, 'row')} without a target."] * (table.unlabelled > 0),
+        f"The target {table.target!r} is {task} (--task overrides).",
+        *[f"In the target, {table.target_note}."] * bool(table.target_note),
+    ]
+
+
+def _describe_columns(model: Any) -> list[tuple[str, str, str]]:
+    return [
+        (name, _READ_AS[kind], model.column_notes_.get(name, "as asked"))
+        for name, kind in model.column_types_.items()
+    ]
+
+
+def _describe_score(model: Any, true: ndarray) -> list[str]:
+    outputs = model.oof_prediction_
+    if outputs.ndim == 1:
+        scores = Scores().add_numbers(true, outputs)
+        baseline = f"the mean: RMSE {figure(float(true.std()))}"
+    else:
+        numbers = model.classes_.searchsorted(true)
+        scores, counts = Scores().add_classes(numbers, outputs), np.bincount(numbers)
+        commonest = model.classes_.tolist()[counts.argmax()]
+        baseline = f"{commonest!r}: accuracy {counts.max() / len(true):.2%}"
+    return [
+        f"On {count(len(true), 'held-out row')}: {scores}.",
+        f"Baseline, always guessing {baseline}.",
+    ]
+
+
+def _held_out_importance(model: Any, stream: Any) -> dict[str, float]:
+    """From the first fold's networks, on the rows that they never saw."""
+    first, rows = copy.copy(model), stream.held_out.take(stream.first_fold)
+    first._bag = model._bag._replace(
+        members=[each for each in model._bag.members if each.fold == 0]
+    )
+    return first.column_importance(rows.table, rows.y)
+
+
+def train_on_table(options: SimpleNamespace) -> None:
+    file = open_table(options, [options.target] if options.target else [])
+    target, asked = _choose_target(file, options), _asked_kinds(file, options)
+    classifies = options.task and options.task == "classification"
+    table = TrainingTable(file, target, asked, classifies, options.decimal, options.day_first)
+    model = (TabularClassifier if table.classifies else TabularRegressor)(
+        effort=1.0 if options.effort is None else options.effort,
+        max_iter=options.epochs,
+        column_types={name: kind for name, kind in asked.items() if name != target} or None,
+        random_state=options.seed,
+        n_jobs=options.threads,
+        verbose=True,
+    )
+
+    def ready() -> None:
+        for line in _describe_table(table, model):
+            say(line)
+        described = _describe_columns(model)
+        if len(described) > _COLUMNS_LISTED:
+            plain = Counter(kind for _, kind, notes in described if not notes)
+            described = [row for row in described if row[2]]
+            described += [(count(number, "other"), kind, "") for kind, number in plain.items()]
+        columns([("column", "read as", "notes"), *described])
+
+    def fit() -> None:
+        started = time.perf_counter()
+        model._fit_stream(table.stream, options.checkpoint, ready)
+        say(f"Trained in {time.perf_counter() - started:.1f} s.")
+
+    origin = {
+        "target": target,
+        "target_kind": table.target_kind,
+        "header": file.has_header,
+        "columns": file.names,
+    }
+    fit_and_save(model, fit, options, origin)
+    held: Any = table.stream.held_out
+    score = _describe_score(model, held.y)
+    for line in score:
+        say(line)
+    if options.report:
+        from ..report.findings import write_table_report
+
+        write_table_report(
+            options.report, f"{target}, from {file.path.name}", _describe_table(table, model) + score,
+            _describe_columns(model), model, held.table, held.y, _held_out_importance(model, table.stream),
+        )  # fmt: skip
+        say(f"Wrote {options.report}.")

@@ -1,0 +1,94 @@
+"""The update of a first layer whose inputs come in runs, one run for each column of a table.
+
+A number coded by interpolation between knots has two non-zeros, but trains better coded as a row
+of ones. The weights of that code are the increments from knot to knot. So each step restates the
+weights as increments, updates those, and sums them again: the dense code's training at the
+sparse code's cost.
+
+Each increment is also the product of two learned gates, its own and its run's, and a free weight.
+Gates let one threshold grow sharp quickly, and let a useless column fade.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .compiler import compiled
+from .kernels import Variable, kernel, loop, vectors
+from .updates import update
+from .values import Array, Value
+
+# A block's gates are a stack of matrices, each with a row of own gates and a row of runs' gates.
+PLANES = GATES, FIRST, SECOND, SLOPES, BEFORE = range(5)
+_OWN, _RUN = 0, 1
+_PACES = (1.0, 2.0)  # Multiples of the rate.
+_LEAST_GATE = 0.01
+
+
+@kernel
+def _to_increments(joined: Array, weights: Array, sums: Array) -> None:
+    """An increment moves every later knot, so its gradient is the sum of theirs."""
+    rows = weights.shape[0]
+    for countdown in loop(1, rows):
+        row = rows - countdown
+        for column in loop(0, joined[row].astype(rows.type) * weights.shape[1], weights.lanes):
+            weights[row, column] = weights.vector(row, column) - weights.vector(row - 1, column)
+            sums[row - 1, column] = sums.vector(row - 1, column) + sums.vector(row, column)
+
+
+@kernel
+def _from_increments(joined: Array, weights: Array) -> None:
+    rows = weights.shape[0]
+    for row in loop(1, rows):
+        for column in loop(0, joined[row].astype(rows.type) * weights.shape[1], weights.lanes):
+            weights[row, column] = weights.vector(row, column) + weights.vector(row - 1, column)
+
+
+@kernel
+def _dot(left: Array, right: Array) -> Value:
+    total = Variable(left.zeros())
+    for row, column in vectors(left):
+        total.value += left.vector(row, column) * right.vector(row, column)
+    return total.value.sum()
+
+
+@compiled
+def update_runs(
+    job: Any, rate: float, rate_factor: float, shrink: float, share: float, joined: ndarray,
+    planes: ndarray, sums: ndarray, weights: ndarray, first: ndarray, second: ndarray,
+) -> None:  # fmt: skip
+    """``joined`` says of each row whether it continues the run of the row before."""
+    rows = len(weights)
+    gates, slopes, before = planes[GATES, :, :rows], planes[SLOPES], planes[BEFORE, 0]
+    _to_increments(joined, weights, sums)
+
+    # For w = gate·v, the slope in the gate is Σ w·∂w / gate.
+    start, total = np.int64(0), 0.0
+    for row in range(rows):
+        stretch = _dot(weights[row : row + 1], sums[row : row + 1])
+        slopes[_OWN, row], before[row] = (
+            stretch / gates[_OWN, row],
+            gates[_OWN, row] * gates[_RUN, row],
+        )
+        total += stretch
+        if row + 1 == rows or not joined[row + 1]:
+            for member in range(start, row + 1):
+                slopes[_RUN, member] = total / gates[_RUN, row]
+            start, total = row + 1, 0.0
+    for kind in (_OWN, _RUN):
+        pace, one = _PACES[kind], slice(kind, kind + 1)
+        update(
+            job, pace * rate, 1 - pace * (1 - shrink), share, 0.0,
+            slopes[one], gates[one], planes[FIRST, one], planes[SECOND, one],
+        )  # fmt: skip
+
+    for row in range(rows):
+        for kind in (_OWN, _RUN):
+            gates[kind, row] = max(gates[kind, row], _LEAST_GATE)
+        gate, one = gates[_OWN, row] * gates[_RUN, row], slice(row, row + 1)
+        update(
+            job, rate * rate_factor * gate, shrink * gate / before[row], share, 0.0,
+            sums[one], weights[one], first[one], second[one],
+        )  # fmt: skip
+    _from_increments(joined, weights)

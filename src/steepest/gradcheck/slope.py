@@ -1,0 +1,87 @@
+"""Measure f's slope along one direction, with an error bar, from a ladder of steps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from .problem import Problem
+
+# From f at ±h/4, ±h/2 and ±h. The odd part of f is s·t + O(t³), and its even part is
+# k·|t| + O(t²), where k is half the jump in slope at a kink. These weights cancel two further
+# terms of each series (Richardson extrapolation).
+_PLACES = np.array([0.25, 0.5, 1])
+_SLOPE_WEIGHTS = np.linalg.inv(_PLACES[:, None] ** [1, 3, 5])[0]
+_KINK_WEIGHTS = np.linalg.inv(_PLACES[:, None] ** [1, 2, 4])[0]
+_NOISE_BAR = 8 * float(np.linalg.norm(_SLOPE_WEIGHTS))
+_SHARP_ENOUGH = 1e-8
+_PAST_THE_BEST = 30
+
+
+class Slope(NamedTuple):
+    value: float
+    error: float
+    kink: float  # Any slope within this much of the value is a valid one.
+    step: float
+    secant: float  # The steepest chord seen: a yardstick where the slope itself is zero.
+
+    @property
+    def width(self) -> float:
+        return self.error + self.kink
+
+    @property
+    def on_kink(self) -> bool:
+        return self.kink > 5 * self.error
+
+
+def measure_slope(
+    problem: Problem, entries: ndarray, direction: ndarray, noise: float, expected: float
+) -> Slope:
+    """Climb from a step that noise ruins to one that curvature ruins, and keep the best between.
+
+    Going upward matters. A step far too long for f gives a slope that looks steady but is false;
+    it is never reached, because the ladder ends when it first contradicts the steps below.
+    """
+    size = abs(problem.x[entries])
+    start = min(1e3 * noise / abs(expected) if expected else 1.0, 1e-10 * min(size.min() or 1, 1))
+    start = max(start, 4 * problem.spacing[entries].max(), 1e-280)
+    step, longest = 2.0 ** math.floor(math.log2(start)), 4 * max(size.max(), 1)
+
+    def rise(length: float) -> float:
+        point = problem.x.copy()
+        point[entries] += length * direction
+        return problem.at(point) - problem.value
+
+    best = Slope(math.nan, math.inf, 0.0, step, 0.0)
+    rises: list[tuple[float, float]] = []
+    previous, secant, edge = None, 0.0, 0
+    while step <= longest:
+        up, down = rise(step), rise(-step)
+        if not rises:  # On the edge of f's domain, the one side stands for both.
+            edge = math.isfinite(up) - math.isfinite(down)
+        up, down = (up, -up) if edge > 0 else (-down, down) if edge < 0 else (up, down)
+        if not math.isfinite(up + down):
+            break
+        rises.append((up, down))
+        if len(rises) >= len(_PLACES):
+            ups, downs = np.array(rises[-len(_PLACES) :]).T
+            value = _SLOPE_WEIGHTS @ (ups - downs) / (2 * step)
+            kink = abs(_KINK_WEIGHTS @ (ups + downs)) / (2 * step)
+            if previous:
+                rounding = noise + 2e-16 * max(abs(up), abs(down))
+                drift = abs(value - previous[0]) + abs(kink - previous[1])
+                error = _NOISE_BAR * rounding / step + 3 * drift + _SHARP_ENOUGH * abs(value)
+                found = Slope(value, error, kink, step, 0.0)
+                if abs(found.value - best.value) > found.width + best.width:
+                    break
+                secant = max(secant, (abs(up) + abs(down) - 10 * noise) / (2 * step))
+                if found.width < best.width:
+                    best = found
+                if error > _PAST_THE_BEST * best.error or best.error < 2 * _SHARP_ENOUGH * abs(
+                    best.value
+                ):
+                    break
+            previous = value, kink
+        step *= 2
+    return best._replace(secant=secant)

@@ -1,0 +1,1 @@
+"""Files: IDX images, tables, models and ONNX."""

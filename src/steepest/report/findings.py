@@ -1,0 +1,71 @@
+"""What the report says about a model and its held-out rows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .. import plots
+from ..storage import PathLike
+from .page import Page
+
+_WORST_ROWS, _WORST_IMAGES, _IMAGES_FOR_IMPORTANCE = 15, 24, 2000
+
+
+def _begin(
+    title: str, summary: Sequence[str], model: Any, true: ndarray, outputs: ndarray
+) -> tuple[Page, ndarray, ndarray]:
+    """The page so far, each row's prediction, and the rows from worst predicted to best."""
+    page = Page(title)
+    for line in summary:
+        page.paragraph(line)
+    page.plot(plots.curves, model)
+    if outputs.ndim == 1:
+        page.plot(plots.residuals, true, outputs)
+        return page, outputs, np.argsort(-abs(true - outputs), kind="stable")
+    predicted = model.classes_[outputs.argmax(1)]
+    page.plot(plots.confusion, true, predicted)
+    page.plot(plots.calibration, true, outputs, model.classes_)
+    given_to_truth = outputs[np.arange(len(true)), model.classes_.searchsorted(true)]
+    return page, predicted, np.argsort(given_to_truth, kind="stable")
+
+
+def _shown(value: Any) -> str:
+    return (
+        ""
+        if value is None
+        else f"{value:.6g}"
+        if isinstance(value, float | np.floating)
+        else str(value)
+    )
+
+
+def write_table_report(
+    path: PathLike, title: str, summary: Sequence[str], columns: Sequence[Sequence[str]],
+    model: Any, rows: Any, true: ndarray, importance: Mapping[str, float],
+) -> None:  # fmt: skip
+    """``rows`` is an Arrow table, of the rows that the model's ``oof_prediction_`` is for."""
+    page, predicted, worst = _begin(title, summary, model, true, model.oof_prediction_)
+    page.plot(plots.importance, importance)
+    page.heading("The worst-predicted rows")
+    worst = worst[:_WORST_ROWS]
+    lines = zip(true[worst], predicted[worst], *rows.take(worst).to_pydict().values(), strict=True)
+    page.table(["true", "predicted", *rows.column_names], ([*map(_shown, line)] for line in lines))
+    page.heading("How the columns were read")
+    page.table(["column", "read as", "notes"], columns)
+    page.write(path)
+
+
+def write_image_report(
+    path: PathLike, title: str, summary: Sequence[str],
+    model: Any, images: ndarray, true: ndarray, outputs: ndarray,
+) -> None:  # fmt: skip
+    page, predicted, worst = _begin(title, summary, model, true, outputs)
+    images = images if images.ndim > 2 else images[:, None]
+    page.plot(plots.pixel_importance, model, images[:_IMAGES_FOR_IMPORTANCE])
+    page.heading("The worst-predicted images")
+    worst = worst[:_WORST_IMAGES]
+    captions = [f"{true[row]}, read as {predicted[row]}" for row in worst]
+    page.plot(plots.gallery, images[worst], captions, size=(9, 4))
+    page.write(path)

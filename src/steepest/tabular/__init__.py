@@ -1,0 +1,1 @@
+"""From a raw table to a model: read its cells, code its columns, and bag networks."""

@@ -1,0 +1,254 @@
+"""What ``TabularClassifier`` and ``TabularRegressor`` share."""
+
+import functools
+import os
+from abc import ABCMeta, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+from sklearn.base import is_classifier
+from sklearn.utils import check_consistent_length
+from sklearn.utils.validation import check_is_fitted
+
+from ..engine.team import permitted_threads
+from ..estimators.base import Estimator
+from ..estimators.parameters import RULES, check_parameters, either, one_of, random_stream
+from ..estimators.scaling import Scaling
+from ..estimators.targets import ALL_WEIGHTS_ZERO
+from ..storage import PathLike
+from ..training.checkpoint import Checkpoint
+from ..training.dataset import by_chunks, is_large
+from .bag import Bag
+from .bagging import Bagging, epochs_for
+from .cells import count_missing
+from .coding import Coding, why_useless
+from .folds import chunked_fold, deal_folds, folds_in_memory
+from .frames import to_table
+from .kinds import KINDS, looks_like_id, read_as
+from .long_tables import Sample
+from .members import STYLES
+from .stream import Batch, Stream, joined, stream_arrays
+
+_IMPORTANCE_CELLS = 60_000
+
+
+class BaseTabular(Estimator, metaclass=ABCMeta):
+    """Abstract."""
+
+    effort: float
+    max_iter: int | None
+    column_types: Mapping[Any, str] | None
+    random_state: Any
+    n_jobs: int | None
+    verbose: bool
+    _bag: Bag
+
+    @abstractmethod
+    def _describe_targets(self, y: ndarray, weights: ndarray) -> Any:
+        """Facts about some rows' targets, with a method ``merged``."""
+
+    @abstractmethod
+    def _learn_targets(self, facts: Any) -> tuple[str, ndarray, Scaling]:
+        """The loss, the best constant logits, and the outputs' scales."""
+
+    @abstractmethod
+    def _code_targets(
+        self, y: ndarray, weights: ndarray, scales: Scaling
+    ) -> tuple[ndarray, ndarray]:
+        """A column of targets for the engine, and the rows' weights."""
+
+    @abstractmethod
+    def _present(self, outputs: ndarray) -> ndarray:
+        """The bag's outputs as probabilities for each class, or as a vector of numbers."""
+
+    @abstractmethod
+    def _score(self, y: ndarray, presented: ndarray, weights: ndarray) -> float:
+        """What ``score`` would give."""
+
+    @abstractmethod
+    def _error(self, y: ndarray, presented: ndarray) -> float:
+        """The root of the mean squared error."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_bag" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, checkpoint: PathLike | None = None
+    ) -> Self:
+        """Train on a data frame or an array, as it is; or on a file, with ``y`` naming a column.
+
+        A long file, a large memory map or a Dask array is read in chunks. ``checkpoint`` names a
+        file to save progress to, and to resume from if it exists.
+        """
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        asked = self._asked_kinds()
+        if isinstance(X, str | os.PathLike):
+            from ..io.training_table import stream_file
+
+            return self._fit_stream(
+                stream_file(X, y, sample_weight, asked, is_classifier(self)), checkpoint
+            )
+        return self._fit_stream(stream_arrays(X, y, sample_weight, asked), checkpoint)
+
+    def _asked_kinds(self) -> dict[str, str]:
+        asked = {str(name): kind for name, kind in (self.column_types or {}).items()}
+        if unknown := set(asked.values()) - set(KINDS):
+            raise ValueError(f"column_types has {unknown}. Choose from {', '.join(KINDS)}.")
+        return asked
+
+    def _fit_stream(
+        self, stream: Stream, checkpoint: PathLike | None, ready: Callable[[], None] | None = None
+    ) -> Self:
+        """``ready`` is called once the columns are known, just before training."""
+        check_parameters(self, max_iter=either(one_of([None]), RULES["max_iter"]))
+        with self._undone_on(BaseException):
+            rng, saver = random_stream(self.random_state), None
+            if checkpoint is not None:
+                digest = stream.fingerprint()
+                saver = Checkpoint(checkpoint, digest, self.get_params())
+                if self.random_state is None:  # A resumed run must deal the same folds.
+                    rng = np.random.RandomState(int(digest[:8], 16))
+            bagging, held, scales = self._prepare(stream, rng)
+            if ready:
+                ready()
+            interruption = None
+            try:
+                bagging.run(self.verbose, saver)
+            except KeyboardInterrupt as error:
+                if not bagging.has_begun:
+                    raise
+                interruption = error
+            self._bag, outputs = bagging.finish(scales)
+            self.loss_curve_, self.validation_loss_curve_ = bagging.curves()
+            self.n_iter_, self.oof_prediction_ = len(self.loss_curve_), self._present(outputs)
+            self.oof_score_ = self._score(held.y, self.oof_prediction_, held.weights)
+            stream.held_out, stream.first_fold = held, bagging.first_fold
+        if interruption:
+            raise interruption
+        return self
+
+    def _prepare(
+        self, stream: Stream, rng: np.random.RandomState
+    ) -> tuple[Bagging, Batch, Scaling]:
+        """Learn the targets and the columns, and deal the rows. Also gives those that are scored."""
+        threads, facts, missing = permitted_threads(self.n_jobs), [], Counter[str]()
+
+        def surveyed() -> Iterator[Batch]:
+            for batch in stream.read():
+                if batch.weights.any():
+                    facts.append(self._describe_targets(batch.y, batch.weights))
+                missing.update(
+                    {name: count_missing(batch.table[name]) for name in batch.table.column_names}
+                )
+                yield batch
+
+        sample = None if stream.whole else Sample(surveyed(), rng.randint(2**31))
+        seen, held = (sample.seen, sample.held_out) if sample else [joined(list(surveyed()))] * 2
+        if not facts:
+            raise ValueError(ALL_WEIGHTS_ZERO)
+        if min(len(seen.y), len(held.y)) < 2:
+            raise ValueError(f"{len(held.y)} sample is too few: held-out rows are needed.")
+        loss, prior, scales = self._learn_targets(functools.reduce(lambda a, b: a.merged(b), facts))
+
+        def targets_of(batch: Batch) -> ndarray:
+            return np.column_stack(self._code_targets(batch.y, batch.weights, scales))
+
+        y = targets_of(seen)[:, 0].astype(int if is_classifier(self) else float)
+        fine = self._learn_columns(stream, seen.table, y, missing, threads)
+        codings = [fine if style.has_knots else fine.without_knots() for style in STYLES]
+
+        def matrix_of(batch: Batch) -> ndarray:
+            return np.column_stack([fine.matrix(batch.table), targets_of(batch)])
+
+        scored = matrix_of(held)
+        if sample:
+            stored = sample.spool(stream.read(), matrix_of)
+            folds = [[chunked_fold(coding, stored, scored)] for coding in codings]
+        else:
+            numbers = deal_folds(y, rng)
+            folds = [folds_in_memory(coding, scored, numbers) for coding in codings]
+        epochs = self.max_iter or epochs_for(sample.rows if sample else len(y), self.effort)
+        return Bagging(codings, folds, loss, prior, epochs, rng, threads), held, scales
+
+    def _learn_columns(
+        self, stream: Stream, table: pa.Table, y: ndarray, missing: Counter, threads: int
+    ) -> Coding:
+        asked, kinds = self._asked_kinds(), stream.kinds
+        numbers = [
+            name for name in table.column_names if kinds[name] == "number" and name not in asked
+        ]
+        ids = [
+            name for name in numbers if table.num_columns > 1 and looks_like_id(name, table[name])
+        ]
+        coding = Coding.learn(table.drop_columns(ids), kinds, y, threads)
+        features = {feature.column: feature for feature in coding.features}
+        self.column_types_ = {name: kinds[name] if name in features else "ignore" for name in kinds}
+        self.column_notes_ = {}
+        for name in table.column_names:
+            if name in features:
+                notes = [features[name].summary, f"{missing[name]:,} missing" * (missing[name] > 0)]
+            else:
+                notes = ["an id" if name in ids else why_useless(table[name])]
+            self.column_notes_[name] = "; ".join(filter(None, [*notes, stream.notes.get(name)]))
+        self.n_features_in_ = len(kinds)
+        vars(self).pop("feature_names_in_", None)
+        if stream.named:
+            self.feature_names_in_ = np.array(list(kinds), object)
+        return coding
+
+    def _read(self, X: Any) -> pa.Table:
+        """The columns in use, by name if both sides have names, and by the kinds of training."""
+        table, named = to_table(X)
+        if not (named and hasattr(self, "feature_names_in_")):
+            if table.num_columns != self.n_features_in_:
+                raise ValueError(
+                    f"X has {table.num_columns} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            table = table.rename_columns(list(self.column_types_))
+        used = (name for name, kind in self.column_types_.items() if kind != "ignore")
+        if absent := [name for name in used if name not in table.column_names]:
+            raise ValueError(f"X lacks columns that the model was trained on: {absent}.")
+        return read_as(table, self.column_types_)
+
+    def _apply(self, finish: Callable[[ndarray], ndarray], X: Any) -> Any:
+        check_is_fitted(self)
+        if isinstance(X, str | os.PathLike):
+            from ..io.training_table import map_file
+
+            return map_file(lambda batch: self._apply(finish, batch), X, self.column_types_)
+        if is_large(X):
+            return by_chunks(lambda chunk: self._apply(finish, chunk), X)
+        return finish(self._present(self._bag.predict(self._read(X), self.n_jobs)))
+
+    def column_importance(self, X: Any, y: Any) -> dict[str, float]:
+        """How much the root of the squared error rises when each column is shuffled.
+
+        Give it rows that were not trained on. Of many rows, it uses a sample.
+        """
+        check_is_fitted(self)
+        table, rng = self._read(X), np.random.RandomState(0)
+        check_consistent_length(table, y)
+        rows = rng.permutation(len(table))[: max(200, _IMPORTANCE_CELLS // table.num_columns)]
+        table, y = table.take(rows), np.asarray(y).ravel()[rows]
+
+        def error(rows: pa.Table) -> float:
+            return self._error(y, self._present(self._bag.predict(rows, self.n_jobs)))
+
+        base, shuffle = error(table), rng.permutation(len(table))
+        return {
+            name: error(table.set_column(place, name, table[name].take(shuffle))) - base
+            for place, name in enumerate(table.column_names)
+        }

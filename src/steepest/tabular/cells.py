@@ -1,0 +1,159 @@
+"""Read one Arrow column, of text or of any type, as numbers, dates or categories."""
+
+import itertools
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Column = Any  # An Arrow array, chunked or not.
+
+# Among categories only these are missing, since "none" or "-" may be a true answer.
+_MISSING = ["", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n", "***", "n.a."]
+_MISSING_QUANTITY = [
+    *_MISSING, "none", "nil", "nat", "missing", "unknown", "-", "--", "---", "–", "—", ".", "..",
+    "...", "*", "**", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "-nan",
+]  # fmt: skip
+_SPACES = " \t\r\n\u00a0\u202f\u3000\ufeff"
+_GAP, _CURRENCY = " \u00a0\u202f\u2009'’", r"\s*(?:R\$|US\$|[$€£¥₹￥])\s*"
+
+
+def _number_pattern(point: str, comma: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}([{comma}{_GAP}]\d{{3}})+|[1-9]\d?([{comma}]\d\d)+[{comma}]\d{{3}}"
+    return rf"(?i)^[-+]?((({whole})([{point}]\d*)?|[{point}]\d+)(e[-+]?\d+)?|inf|infinity)\s?%?$"
+
+
+NUMBER_PATTERNS = {"number": _number_pattern(".", ","), "comma_number": _number_pattern(",", ".")}
+_NAMED_MONTHS = ["%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y", "%Y-%b-%d", "%d-%b-%y"]
+_DAYS = {
+    "date": ["%Y-%m-%d", *_NAMED_MONTHS],
+    "day_first_date": ["%d-%m-%Y", "%d-%m-%y"],
+    "month_first_date": ["%m-%d-%Y", "%m-%d-%y"],
+}
+DATE_KINDS = tuple(_DAYS)
+DATE_PATTERN = r"^(\d{1,4}|[A-Za-z]{3,9})[-/. 年]+(\d\d?|[A-Za-z]{3,9})[-/., 月]+\d{1,4}"
+_TIMES = ["", "-%H:%M:%S", "-%H:%M", "-%I:%M:%S-%p", "-%I:%M-%p"]
+_YEAR_1000 = -30_610_224_000
+
+
+class BadCell(ValueError):
+    def __init__(self, value: Any, expected: str, column: str = "") -> None:
+        super().__init__(value, expected, column)
+        self.value, self.expected, self.column = value, expected, column
+
+    def __str__(self) -> str:
+        return f"Column {self.column!r} holds {self.value!r}, which is not {self.expected}."
+
+
+def is_text(column: Column) -> bool:
+    kind = column.type
+    return (
+        pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+    )
+
+
+def trimmed(text: Column, missing: list[str] = _MISSING_QUANTITY) -> Column:
+    """Without padding, and null wherever it spells a missing value."""
+    text = pc.utf8_trim(text.cast(pa.large_string()), _SPACES + '"')
+    return pc.if_else(
+        pc.is_in(pc.ascii_lower(text), pa.array(missing, pa.large_string())), None, text
+    )
+
+
+def count_missing(column: Column) -> int:
+    return pc.sum(column.is_null(nan_is_null=True)).as_py() or 0
+
+
+def first(column: Column, where: Column) -> Any:
+    return column.filter(where)[0].as_py()
+
+
+def plain_numbers(column: Column) -> Column | None:
+    """The quick way, for a column that needs no cleaning."""
+    try:
+        return column.cast(pa.float64(), safe=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def unadorned(text: Column) -> Column:
+    """Trimmed text without currency signs, and with each way of writing minus made "-"."""
+    text = trimmed(text)
+    if pc.any(pc.match_substring_regex(text, r"[^-+\d.,]|.-$")).as_py():
+        text = pc.replace_substring_regex(text, _CURRENCY, "")
+        text = pc.replace_substring_regex(text, r"^\((.*)\)$|^−(.*)$|^(.*\d)-$", r"-\1\2\3")
+    return text
+
+
+def as_numbers(column: Column, kind: str) -> Column:
+    if pa.types.is_duration(column.type) or pa.types.is_time(column.type):
+        return _seconds(column)
+    if pa.types.is_temporal(column.type):
+        raise BadCell(first(column, column.is_valid()), "a number")
+    if (kind == "number" or not is_text(column)) and (numbers := plain_numbers(column)) is not None:
+        return numbers
+    text = unadorned(column)
+    fits = pc.match_substring_regex(text, NUMBER_PATTERNS[kind])
+    if pc.all(fits).as_py() is False:
+        raise BadCell(first(column, pc.invert(fits)), "a number")
+    digits = pc.replace_substring_regex(text, f"[{_GAP}%{',' if kind == 'number' else '.'}]", "")
+    numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64())
+    return pc.if_else(pc.ends_with(text, "%"), pc.divide(numbers, 100), numbers)
+
+
+def _seconds(column: Column) -> Column:
+    per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
+    ticks = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    return pc.divide(ticks.cast(pa.float64(), safe=False), per_second)
+
+
+def as_dates(column: Column, kind: str) -> Column:
+    """Seconds since 1970 by the local clock: the hour of the day matters more than the zone."""
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("s"))
+    if pa.types.is_timestamp(column.type):
+        return _seconds(pc.local_timestamp(column))
+    if not is_text(column):
+        return as_numbers(column, "number")
+    try:
+        return _seconds(column.cast(pa.timestamp("us")))
+    except pa.ArrowInvalid:
+        distinct = column.unique()
+        return _parse_dates(distinct, kind).take(pc.index_in(column, distinct))
+
+
+def _parse_dates(given: Column, kind: str) -> Column:
+    text = pc.replace_substring_regex(
+        trimmed(given), r"(:\d\d)(\.\d+)?\s?(Z|UTC|[-+]\d\d:?\d\d)?$", r"\1"
+    )
+    text = pc.replace_substring_regex(text, r"(\d)T(\d)", r"\1-\2")
+    text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"[-/., 年月日]+", "-"), "-")
+    seconds = pa.nulls(len(text), pa.float64())
+    # Year-first dates and named months mean the same whatever order the column has.
+    for day, time in itertools.product(dict.fromkeys(_DAYS[kind] + _DAYS["date"]), _TIMES):
+        if seconds.null_count == text.null_count:
+            break
+        parsed = _seconds(pc.strptime(text, day + time, "s", error_is_null=True))
+        # %Y takes "12" for the year 12, which is for %y to read.
+        seconds = pc.coalesce(seconds, pc.if_else(pc.greater(parsed, _YEAR_1000), parsed, None))
+    if seconds.null_count > text.null_count:
+        order = {"date": "a", "day_first_date": "a day-first", "month_first_date": "a month-first"}
+        raise BadCell(
+            first(given, pc.and_(seconds.is_null(), text.is_valid())), f"{order[kind]} date"
+        )
+    return seconds
+
+
+def as_categories(column: Column) -> Column:
+    """Text in one spelling, so that 1, 1.0 and "1" agree, as do True and "TRUE"."""
+    distinct = column.unique()
+    text = trimmed(distinct, _MISSING)
+    text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), r"^(-?\d+)\.0+$", r"\1")
+    lower = pc.ascii_lower(text)
+    text = pc.if_else(pc.is_in(lower, pa.array(["true", "false"], lower.type)), lower, text)
+    return text.take(pc.index_in(column, distinct))
+
+
+def as_labels(column: Column) -> Column:
+    """Class labels as the user wrote them, but for padding."""
+    return trimmed(column, _MISSING) if is_text(column) else column

@@ -1,0 +1,209 @@
+"""Code a table's columns as the sparse rows that the networks read."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from ..engine.records import Rows
+from ..engine.rows import Reader
+from ..engine.team import share_out
+from .cells import DATE_KINDS, count_missing
+
+FLOAT = np.dtype(np.float32)
+# Each number gets this many bins, or fewer if the table would then have too many in all.
+_BINS, _BINS_IN_ALL = 64, 4096
+_TREE_LEAVES, _TREE_ROWS = 6, 20_000
+_MOST_LEVELS = 1000
+_DAY = 86_400.0
+# Besides the time itself: the season, the day of the week and the time of day, as (unit, period).
+_CYCLES = [(_DAY, 365.2425), (_DAY, 7.0), (60.0, 24 * 60.0)]
+# How far out, in spreads, a number's smooth copy levels off.
+REACH = 3.0
+
+
+class Number(NamedTuple):
+    """A number shares a weight of one between the two knots around it.
+
+    Then come a smooth copy, which also tells how far it lies beyond the last knot, and a flag for
+    a missing value. With a ``period``, the number is floor(x / unit) mod period.
+    """
+
+    column: str
+    knots: list[float]
+    centre: float
+    spread: float
+    flags_missing: bool
+    unit: float = 0.0
+    period: float = 0.0
+
+    @property
+    def runs(self) -> list[int]:
+        return [len(self.knots)] * bool(self.knots) + [1] + [1] * self.flags_missing
+
+    @property
+    def summary(self) -> str:
+        return ""
+
+    def values(self, table: pa.Table) -> ndarray:
+        return _cycled(table[self.column].to_numpy(), self.unit, self.period)
+
+    def entries(self, x: ndarray) -> Iterator[tuple[Any, Any]]:
+        missing, knots = np.isnan(x), len(self.knots)
+        x = np.where(missing, self.centre, x)
+        if knots:
+            place = np.interp(x, self.knots, np.arange(knots))
+            below = np.minimum(place.astype(np.int32), knots - 2)
+            yield below, 1 - (place - below)
+            yield below + 1, place - below
+        with np.errstate(over="ignore"):
+            z = np.clip((x - self.centre) / self.spread, -1e6, 1e6)
+        yield knots, z / np.sqrt(1 + (z / REACH) ** 2)
+        if self.flags_missing:
+            yield knots + 1, missing
+
+
+class Category(NamedTuple):
+    """One-hot. The first place is for rare and unseen levels. None, for missing, may be a level."""
+
+    column: str
+    levels: list[str | None]
+
+    @property
+    def runs(self) -> list[int]:
+        return [1] * (1 + len(self.levels))
+
+    @property
+    def summary(self) -> str:
+        return f"{sum(level is not None for level in self.levels):,} common levels"
+
+    def values(self, table: pa.Table) -> ndarray:
+        found = pc.index_in(table[self.column], pa.array(self.levels, pa.large_string()))
+        return found.fill_null(-1).to_numpy() + 1
+
+    def entries(self, x: ndarray) -> Iterator[tuple[Any, Any]]:
+        yield x.astype(np.int32), 1
+
+
+def _cycled(x: ndarray, unit: float, period: float) -> ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.floor(x / unit) % period if period else x
+
+
+def _learn_number(
+    column: str, x: ndarray, y: ndarray, bins: int, unit: float = 0, period: float = 0
+) -> Number | None:
+    x = _cycled(x, unit, period)
+    finite, flags_missing = np.isfinite(x), bool(np.isnan(x).any())
+    x, y = x[finite], y[finite]
+    distinct, ranks = np.unique(x, return_inverse=True)
+    if len(distinct) < 2:  # Only whether it is there can matter.
+        low = float(distinct[0]) if len(distinct) else 0.0
+        usable = flags_missing and len(distinct)
+        return (
+            Number(column, [low, low + max(1, abs(low))], low, 1, True, unit, period)
+            if usable
+            else None
+        )
+    quantiles = np.quantile(x, np.linspace(0, 1, bins + 1), method="nearest")
+    # A threshold that matters gets a knot on each side, so that a step there is one weight.
+    kind = DecisionTreeRegressor if y.dtype.kind == "f" else DecisionTreeClassifier
+    every = slice(None, None, len(x) // _TREE_ROWS + 1)
+    tree = (
+        kind(max_leaf_nodes=_TREE_LEAVES, min_samples_leaf=8)
+        .fit(ranks[every, None], y[every])
+        .tree_
+    )
+    splits = tree.threshold[tree.feature >= 0].astype(int)
+    knots = np.unique(np.concatenate([quantiles, distinct[splits], distinct[splits + 1]]))
+    low, centre, high = np.quantile(x, [0.25, 0.5, 0.75], method="nearest").tolist()
+    spread = high - low or float(distinct[-1] / 2 - distinct[0] / 2)
+    return Number(column, knots.tolist(), centre, spread, flags_missing, unit, period)
+
+
+def _learn_category(column: str, text: Any) -> Category | None:
+    counted = pc.value_counts(text)
+    counts = counted.field("counts").to_numpy()
+    # A level that comes once can only be memorised. Together, such levels teach about unseen ones.
+    common = np.argsort(-counts, kind="stable")[: min(_MOST_LEVELS, (counts > 1).sum())]
+    if len(counts) < 2 or not len(common):
+        return None
+    levels = counted.field("values").take(common).to_pylist()
+    return Category(column, sorted(levels, key=lambda level: (level is None, level)))
+
+
+def why_useless(column: Any) -> str:
+    if count_missing(column) == len(column):
+        return "empty"
+    return "constant" if len(column.unique()) < 2 else "all different, like an id"
+
+
+class Coding:
+    def __init__(self, features: list[Number | Category]) -> None:
+        self.features = features
+        self.runs = tuple(run for feature in features for run in feature.runs)
+        *self.starts, self.width = np.cumsum([0, *(sum(each.runs) for each in features)]).tolist()
+        self._reader = Reader(self.width, FLOAT)
+
+    @classmethod
+    def learn(cls, table: pa.Table, kinds: Mapping[str, str], y: ndarray, threads: int) -> "Coding":
+        """``table`` has been through ``read_as``. ``y`` holds class numbers or floats."""
+
+        bins = int(np.clip(_BINS_IN_ALL // max(1, table.num_columns), 4, _BINS))
+
+        def of_column(name: str) -> list[Any]:
+            if kinds[name] == "category":
+                return [_learn_category(name, table[name])]
+            cycles = _CYCLES if kinds[name] in DATE_KINDS else []
+            x = table[name].to_numpy()
+            whole = _learn_number(name, x, y, bins)
+            return [whole, *(_learn_number(name, x, y, bins, *cycle) for cycle in cycles if whole)]
+
+        learned = share_out(of_column, table.column_names, threads)
+        features = [feature for each in learned for feature in each if feature]
+        if not features:
+            raise ValueError(
+                "No column varies in a way that can be learned from: each is constant, empty, an id or left out."
+            )
+        return cls(features)
+
+    def without_knots(self) -> "Coding":
+        return Coding(
+            [
+                each._replace(knots=[]) if isinstance(each, Number) else each
+                for each in self.features
+            ]
+        )
+
+    def matrix(self, table: pa.Table) -> ndarray:
+        """A number for each row and feature: the compact form in which long tables are stored."""
+        return np.array([feature.values(table) for feature in self.features], float).T
+
+    def rows(self, matrix: ndarray) -> Rows:
+        columns, values = [], []
+        for feature, start, x in zip(self.features, self.starts, matrix.T, strict=True):
+            for column, value in feature.entries(x):
+                columns.append(np.broadcast_to(np.int32(start + column), x.shape))
+                values.append(np.broadcast_to(np.asarray(value, FLOAT), x.shape))
+        by_row = np.array(values).T
+        kept = by_row != 0
+        starts = np.concatenate([[0], kept.sum(axis=1).cumsum()])
+        return self._reader.from_entries(starts, np.array(columns).T[kept], by_row[kept])
+
+    def describe(self) -> list[dict[str, Any]]:
+        return [feature._asdict() for feature in self.features]
+
+    @classmethod
+    def restore(cls, described: list[dict[str, Any]]) -> "Coding":
+        features: Any = [(Category if "levels" in each else Number)(**each) for each in described]
+        if any(
+            isinstance(each, Number)
+            and not (len(each.knots) != 1 and (np.diff(each.knots) > 0).all())
+            for each in features
+        ):
+            raise ValueError("knots must rise")
+        return cls(features)

@@ -1,0 +1,140 @@
+import runpy
+from collections import Counter
+
+import hard_gradients
+import numpy as np
+import pytest
+
+from steepest import Network, assert_gradient, check_gradient
+
+rng = np.random.default_rng(0)
+A, POINT = rng.normal(size=(3, 5)), rng.normal(size=(3, 5))
+
+
+def f(x):
+    return np.sum(A * np.sin(x))
+
+
+def grad(x):
+    return A * np.cos(x)
+
+
+def test_the_shared_corpus(shared):
+    cases = runpy.run_path(str(shared / "gradient_cases.py"))["cases"]
+    verdicts = Counter(
+        (case.correct, check_gradient(case.f, case.grad, case.x).verdict)
+        for seed in range(10)
+        for case in cases(seed)
+    )
+    assert verdicts[True, "wrong"] == verdicts[False, "correct"] == 0
+    assert (
+        verdicts[True, "inconclusive"] + verdicts[False, "inconclusive"] <= 0.05 * verdicts.total()
+    )
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("build", hard_gradients.CASES)
+def test_hard_cases_pass_and_their_planted_bugs_are_found(build, seed):
+    f, grad, x = build(np.random.default_rng(seed))
+    assert_gradient(f, grad, x)
+    spoiled = hard_gradients.with_steepest_entry_scaled(grad, x, 1.05)
+    assert check_gradient(f, spoiled, x).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "slip"),
+    [
+        (lambda x: 64 * grad(x), "1/64 is missing"),
+        (lambda x: grad(x) / 2, "factor of 2 is missing"),
+        (lambda x: -grad(x), "sign"),
+        (lambda x: grad(x).T.reshape(3, 5), "transpose"),
+        (lambda x: grad(x).T, "transpose"),
+        (lambda x: grad(x) + 0.01 * x, "L2 penalty is extra"),
+        (lambda x: grad(x) - 0.01 * x, "L2 penalty is missing"),
+        (lambda x: grad(x) - 0.01 * np.sign(x), "L1 penalty is missing"),
+        (lambda x: grad(x) * [0, 1, 1, 1, 1], "zero here"),
+        (lambda x: grad(x) * np.nan, "is not"),
+    ],
+)
+def test_the_slip_is_named(wrong, slip):
+    report = check_gradient(f, wrong, POINT)
+    assert report.verdict == "wrong" and slip in str(report)
+
+
+def test_the_array_and_entry_are_named():
+    def wrong(p):
+        gradient = {"W": grad(p["W"]), "b": 2 * p["b"]}
+        gradient["W"][1, 3] += 1e-5
+        return gradient
+
+    W, b = check_gradient(lambda p: f(p["W"]) + p["b"] ** 2, wrong, {"W": POINT, "b": 3}).parts
+    assert (W.verdict, b.verdict) == ("wrong", "correct")
+    assert [entry.position for entry in W.wrong] == [(1, 3)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_wrong_entry_among_40_000_takes_under_2_000_calls(seed):
+    rng, calls = np.random.default_rng(seed), []
+    x, factor, culprit = (
+        rng.normal(size=(200, 200)),
+        np.ones((200, 200)),
+        tuple(rng.integers(200, size=2)),
+    )
+    factor[culprit] = 1.01
+    report = check_gradient(
+        lambda x: calls.append(1) or np.tanh(x).mean(), factor / np.cosh(x) ** 2 / x.size, x
+    )
+    assert [entry.position for entry in report.parts[0].wrong] == [culprit]
+    assert report.calls == len(calls) < 2000
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_error_of_the_stated_size_is_seen(dtype):
+    x = POINT.astype(dtype)
+
+    def rounded(x):
+        return dtype(f(x))
+
+    resolution = check_gradient(rounded, grad, x).resolution
+    for entry in np.eye(15).reshape(15, 3, 5):
+        assert check_gradient(rounded, grad(x) + resolution * entry, x).verdict == "wrong"
+
+
+def test_what_cannot_be_judged_is_inconclusive():
+    for function, reason in [
+        (lambda x: f(x * (rng.random(x.shape) < 0.9)), "f is random"),
+        (lambda x: f(x) + 1e-9 * rng.normal(), "f is random"),
+        (lambda x: f(POINT), "never changed"),
+        (lambda x: np.nan, "domain"),
+        (lambda x: np.float32(1e7 + f(x)), "noisy"),
+    ]:
+        report = check_gradient(function, grad, POINT)
+        assert report.verdict == "inconclusive" and reason in report.reason, report
+
+
+def test_a_slope_beyond_a_kink_is_wrong_and_one_within_it_is_not():
+    assert check_gradient(abs, lambda x: 0.3, 0.0).verdict == "correct"
+    assert check_gradient(abs, lambda x: 1.2, 0.0).verdict == "wrong"
+
+
+def test_x_is_left_alone_even_by_a_function_that_writes_to_it():
+    x = POINT.copy()
+    assert check_gradient(lambda x: np.square(x, out=x).sum(), lambda x: 2 * x, x)
+    assert (x == POINT).all()
+
+
+def test_the_assertion_explains():
+    with pytest.raises(AssertionError, match="sign"):
+        assert_gradient(f, lambda x: -grad(x), POINT)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_network_is_checked_layer_by_layer_and_a_planted_error_is_found(dtype, monkeypatch):
+    net, labels = Network([5, 40, 9, 2], "tanh", l2=1, dtype=dtype), [0, 1, 1]
+    report = net.check_gradient(A, labels)
+    assert report and [part.name for part in report.parts] == ["W1", "b1", "W2", "b2", "W3", "b3"]
+    gradient = Network.gradient
+    monkeypatch.setattr(
+        Network, "gradient", lambda *given: gradient(*given) + 0.01 * (np.arange(629) == 300)
+    )
+    assert [part.name for part in net.check_gradient(A, labels).parts if part.wrong] == ["W2"]
