@@ -26,7 +26,7 @@ def shared():
 @pytest.fixture
 def two_cores(monkeypatch):
     """Let a fit use more threads than the machine has, on a network of any size."""
-    monkeypatch.setattr("steepest.engine.team._cores", lambda _: 8)
+    monkeypatch.setattr("steepest.threads._cores", lambda _: 8)
     monkeypatch.setattr("steepest.engine.workspace._WORTH_A_THREAD", 1)
 
 

@@ -160,11 +160,9 @@ CASES = [
 def with_steepest_entry_scaled(grad, x, factor):
     """A planted bug."""
 
-    def spoil(array):
-        array = np.array(array)
-        array.flat[abs(array).argmax()] *= factor
-        return array
-
-    if isinstance(x, dict):
-        return lambda p: grad(p) | {"W1": spoil(grad(p)["W1"])}
-    return lambda p: spoil(grad(p))
+    named = isinstance(x, dict)
+    slopes = grad(x)["W1"] if named else grad(x)
+    factors = np.where(abs(slopes) == abs(slopes).max(), factor, 1).astype(slopes.dtype)
+    if named:
+        return lambda p: grad(p) | {"W1": factors * grad(p)["W1"]}
+    return lambda p: factors * grad(p)

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from .gradcheck import assert_gradient, check_gradient
     from .io.model_file import load
     from .network import Network
-
     from .tabular.estimators import TabularClassifier, TabularRegressor
     from .training.minimize import minimize
 

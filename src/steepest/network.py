@@ -14,11 +14,11 @@ from .engine.inference import infer
 from .engine.layout import with_slack
 from .engine.losses import LOSSES
 from .engine.records import Examples
-from .engine.rows import NOT_FINITE, Reader, count_rows, density, examples, is_sparse
+from .engine.rows import NOT_FINITE, Reader, density, examples, is_sparse
 from .engine.settings import Objective, Optimiser, Shape
-from .engine.team import permitted_threads
 from .engine.workspace import Workspace
 from .memory import require_memory
+from .threads import permitted_threads
 
 if TYPE_CHECKING:
     from .gradcheck import Report

@@ -57,7 +57,7 @@ def _choose_target(file: TableFile, options: SimpleNamespace) -> str:
 
 def _describe_table(table: TrainingTable, model: Any) -> list[str]:
     file = table.file
-    task = f"{len(model.classes_):,} classes" if table.classifies else "a number"
+    task = f"{len(model._classes.labels):,} classes" if table.classifies else "a number"
     task += ", so this is " + ("classification" if table.classifies else "regression")
     return [
         f"{file.path.name}: {count(table.rows, 'row')} and {count(len(file.names), 'column')}.",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from ..threads import permitted_threads, share_out
 from . import layout
 from .compiler import entry_point
 from .gather import gather_dense
@@ -19,7 +20,6 @@ from .records import Examples, Rows, view
 from .rows import NOT_FINITE, count_rows, frozen
 from .settings import Objective, Shape
 from .sparse import multiply_sparse
-from .team import permitted_threads, share_out
 from .values import Array, Value
 from .workspace import pad, padded_views
 

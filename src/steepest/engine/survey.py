@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy import ndarray
 
+from ..threads import share_out
 from .compiler import entry_point
 from .kernels import Variable, kernel, loop, when
 from .layout import SLACK
 from .rows import NOT_FINITE, checked_csr, frozen, is_sparse
-from .team import share_out
 from .values import FLOAT64, Array, maximum, minimum, where
 
 _PART_ENTRIES = 1 << 22

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from .kernels import Variable, cases, kernel, loop
-from .values import FLOAT64, INT32, INT64, Array, Value, builder, declare, integer, minimum, where
+from .values import FLOAT64, INT64, Array, Value, builder, integer, minimum, where
 
 WORD = 64
 MOST_ROWS = 512

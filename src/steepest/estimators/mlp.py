@@ -16,9 +16,9 @@ from ..engine.records import Examples
 from ..engine.rows import is_sparse
 from ..engine.settings import Objective
 from ..engine.survey import Survey, survey
-from ..engine.team import permitted_threads
 from ..network import Network
 from ..storage import PathLike
+from ..threads import permitted_threads
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.chunks import ChunkSource
 from ..training.dataset import Dataset, is_large

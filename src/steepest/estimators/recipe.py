@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..engine.settings import Objective, Optimiser
-from ..engine.team import permitted_threads
 from ..engine.zeros import MOST_ROWS
+from ..threads import permitted_threads
 from ..training.state import Recipe
 
 _AUTO_BATCH = 200

@@ -1,7 +1,8 @@
 """The user's function, seen as a function of one flat vector."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,14 @@ from ..textbook.functions import as_floats, one_number
 
 class MisshapenGradient(Exception):
     """The gradient cannot even be laid beside x."""
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """A probe may leave the function's domain, and that is no concern of the user's."""
+    outside = suppress(ValueError, ArithmeticError, AssertionError)
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), outside:
+        yield
 
 
 class Problem:
@@ -44,11 +53,15 @@ class Problem:
     def at(self, flat: ndarray) -> float:
         """f, or NaN outside its domain."""
         self.calls += 1
-        try:
-            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                return one_number(self._f(self._unflat(flat)))
-        except (ValueError, ArithmeticError, AssertionError):
-            return np.nan
+        with _quietly():
+            return one_number(self._f(self._unflat(flat)))
+        return np.nan
+
+    def gradient_near(self, flat: ndarray) -> ndarray:
+        """The gradient, or NaN outside its domain."""
+        with _quietly():
+            return self.gradient_at(flat)
+        return np.full(len(flat), np.nan)
 
     def gradient_at(self, flat: ndarray) -> ndarray:
         given = self._grad(self._unflat(flat)) if callable(self._grad) else self._grad

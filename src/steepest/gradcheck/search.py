@@ -95,7 +95,22 @@ class Search:
             trial = farther if trial.fails or farther.fails else trial
         if trial.fails and trial.slope.on_kink:
             return trial._replace(undecided=count > 1 or self._is_a_nearby_gradient(trial))
+        if trial.fails:
+            # A kink much larger than the error bar would have shown as one.
+            error = trial.slope.error + min(self._jaggedness(trial), 3 * trial.slope.error)
+            return trial._replace(slope=trial.slope._replace(error=error))
         return trial
+
+    def _jaggedness(self, trial: Trial) -> float:
+        """How far the gradient jumps within the step: kinks that f's noise may have blurred."""
+        places, slopes = np.linspace(-1, 1, _NEIGHBOURS), []
+        for place in places:
+            point = self._problem.x.copy()
+            point[trial.entries] += place * trial.slope.step * trial.direction
+            slopes.append(self._problem.gradient_near(point)[trial.entries] @ trial.direction)
+        if not np.isfinite(slopes).all():
+            return 0.0
+        return float(np.ptp(slopes - np.polynomial.Polynomial.fit(places, slopes, 4)(places)))
 
     def _measure(self, entries: ndarray, direction: ndarray, noise: float) -> Trial:
         terms = self._gradient[entries] * direction
@@ -108,8 +123,7 @@ class Search:
         """Where kinks cross, a valid subgradient need not lie between the one-sided slopes."""
         x = self._problem.x
         nudges = (trial.slope.step * self._rng.standard_normal(len(x)) for _ in range(_NEIGHBOURS))
-        with np.errstate(all="ignore"):
-            nearby = [self._problem.gradient_at(x + nudge)[trial.entries[0]] for nudge in nudges]
+        nearby = [self._problem.gradient_near(x + nudge)[trial.entries[0]] for nudge in nudges]
         return bool(min(nearby) < trial.claimed < max(nearby))
 
     def _bisect(self, trial: Trial) -> ndarray:

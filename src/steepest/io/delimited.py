@@ -173,7 +173,7 @@ class Delimited:
                         skip_rows_after_names=self._skipped, encoding=self.encoding.replace("utf_8", "utf8"),
                     ),
                     arrow_csv.ParseOptions(
-                        self.separator, newlines_in_values=True, ignore_empty_lines=False,
+                        delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False,
                         invalid_row_handler=odd_row,
                     ),
                     arrow_csv.ConvertOptions(

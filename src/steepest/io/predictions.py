@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from ..storage import PathLike, replacing
-from ..tabular.cells import is_text
+from ..tabular.cells import decoded, is_text
 
 _FORMULA = r"^([\t\r]|\s*[-=+@＝＋－＠])"
 _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
@@ -25,8 +25,7 @@ def check_format(path: PathLike) -> None:
 
 def _defused(column: Any) -> tuple[Any, int]:
     """Put a ' before text that a spreadsheet would run. Also says how often."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    column = decoded(column)
     if not is_text(column):
         return column, 0
     column = column.cast(pa.large_string())
@@ -58,7 +57,9 @@ def write_csv(batches: Iterator[pa.Table], file: IO[bytes], separator: str = ","
             )
             style = "needed" if any(pc.any(mark).as_py() for mark in marks) else "none"
             csv.write_csv(
-                part, file, csv.WriteOptions(False, delimiter=separator, quoting_style=style)
+                part,
+                file,
+                csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=style),
             )
     return total
 

@@ -129,9 +129,8 @@ class TableFile:
         try:
             book = CalamineWorkbook.from_path(self.path)
             names = [sheet] if sheet else book.sheet_names
-            chosen = max(
-                map(book.get_sheet_by_name, names), key=lambda each: each.height * each.width
-            )
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            chosen = max(sheets, key=lambda each: each.height * each.width)
         except CalamineError as error:
             raise ValueError(f"{self.path} cannot be read as a workbook: {error}") from error
         if len(names) > 1:

@@ -9,7 +9,8 @@ from numpy import ndarray
 
 from ..storage import PathLike
 from ..tabular import cells
-from ..tabular.kinds import guess_kinds, read_as
+from ..tabular.guessing import guess_kinds
+from ..tabular.kinds import read_as, read_strictly
 from ..tabular.stream import Batch, Stream
 from .tables import TableFile
 
@@ -23,7 +24,7 @@ def read_target(table: pa.Table, name: str, kind: str, classifies: bool) -> tupl
     """Which rows have a target, and their targets: numbers, or labels as the user wrote them."""
     column: Any = table[name]
     if kind == "category":
-        column = cells.as_labels(column.cast(getattr(column.type, "value_type", column.type)))
+        column = cells.as_labels(column)
         column = column.cast(pa.string()) if pa.types.is_floating(column.type) else column
         return np.asarray(column.is_valid()), column.drop_null().to_numpy()
     values = read_as(table, {name: kind})[name].to_numpy()
@@ -86,7 +87,7 @@ class TrainingTable:
                 present, y = read_target(batch, self.target, self.target_kind, self.classifies)
                 rows, labelled = rows + len(batch), labelled + len(y)
                 if len(y):
-                    table = read_as(
+                    table = read_strictly(
                         batch if present.all() else batch.filter(present), self.stream.kinds
                     )
                     yield Batch(table, y, np.ones(len(y)))

@@ -8,9 +8,9 @@ from numpy import ndarray
 from scipy.optimize import nnls
 
 from ..engine.inference import infer
-from ..engine.team import permitted_threads, share_out
 from ..estimators.scaling import Scaling
 from ..network import Network
+from ..threads import permitted_threads, share_out
 from .coding import Coding
 
 _CELLS_AT_ONCE = 1 << 17

@@ -11,8 +11,8 @@ import joblib
 import numpy as np
 from numpy import ndarray
 
-from ..engine.team import share_out
 from ..estimators.scaling import Scaling
+from ..threads import share_out
 from ..training.checkpoint import Checkpoint
 from ..training.state import Epoch
 from .bag import Bag, Member, blend

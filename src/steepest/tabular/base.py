@@ -14,12 +14,12 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from ..engine.team import permitted_threads
 from ..estimators.base import Estimator
 from ..estimators.parameters import RULES, check_parameters, either, one_of, random_stream
 from ..estimators.scaling import Scaling
 from ..estimators.targets import ALL_WEIGHTS_ZERO
 from ..storage import PathLike
+from ..threads import permitted_threads
 from ..training.checkpoint import Checkpoint
 from ..training.dataset import by_chunks, is_large
 from .bag import Bag
@@ -28,7 +28,8 @@ from .cells import count_missing
 from .coding import Coding, why_useless
 from .folds import chunked_fold, deal_folds, folds_in_memory
 from .frames import to_table
-from .kinds import KINDS, looks_like_id, read_as
+from .guessing import looks_like_id
+from .kinds import KINDS, read_as
 from .long_tables import Sample
 from .members import STYLES
 from .stream import Batch, Stream, joined, stream_arrays

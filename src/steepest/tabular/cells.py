@@ -1,10 +1,13 @@
 """Read one Arrow column, of text or of any type, as numbers, dates or categories."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from ..threads import permitted_threads, share_out
 
 Column = Any  # An Arrow array, chunked or not.
 
@@ -33,6 +36,7 @@ _DAYS = {
 DATE_KINDS = tuple(_DAYS)
 DATE_PATTERN = r"^(\d{1,4}|[A-Za-z]{3,9})[-/. 年]+(\d\d?|[A-Za-z]{3,9})[-/., 月]+\d{1,4}"
 _TIMES = ["", "-%H:%M:%S", "-%H:%M", "-%I:%M:%S-%p", "-%I:%M-%p"]
+_CELLS_WORTH_THREADS = 200_000
 _YEAR_1000 = -30_610_224_000
 
 
@@ -43,6 +47,34 @@ class BadCell(ValueError):
 
     def __str__(self) -> str:
         return f"Column {self.column!r} holds {self.value!r}, which is not {self.expected}."
+
+
+def number_kind(decimal_mark: str) -> str:
+    return "comma_number" if decimal_mark == "," else "number"
+
+
+def date_kind(day_first: bool) -> str:
+    return "day_first_date" if day_first else "month_first_date"
+
+
+def each_column(
+    function: Callable[[str], Any], table: pa.Table, names: list[str]
+) -> dict[str, Any]:
+    """``function`` of each name, on threads if the table is large. A bad cell gains its name."""
+
+    def named(name: str) -> Any:
+        try:
+            return function(name)
+        except BadCell as error:
+            raise BadCell(error.value, error.expected, name) from None
+
+    threads = permitted_threads(None) if len(table) * len(names) > _CELLS_WORTH_THREADS else 1
+    return dict(zip(names, share_out(named, names, threads), strict=True))
+
+
+def decoded(column: Column) -> Column:
+    """A categorical column as its values. Any other as it is."""
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
 def is_text(column: Column) -> bool:
@@ -156,4 +188,5 @@ def as_categories(column: Column) -> Column:
 
 def as_labels(column: Column) -> Column:
     """Class labels as the user wrote them, but for padding."""
+    column = decoded(column)
     return trimmed(column, _MISSING) if is_text(column) else column

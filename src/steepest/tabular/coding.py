@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ..engine.records import Rows
 from ..engine.rows import Reader
-from ..engine.team import share_out
+from ..threads import share_out
 from .cells import DATE_KINDS, count_missing
 
 FLOAT = np.dtype(np.float32)

@@ -13,7 +13,8 @@ from ..estimators.targets import checked_weights
 from ..training.checkpoint import fingerprint
 from ..training.dataset import Dataset, is_large
 from .frames import to_table
-from .kinds import guess_kinds, read_as
+from .guessing import guess_kinds
+from .kinds import read_strictly
 
 
 class Batch(NamedTuple):
@@ -32,7 +33,7 @@ def joined(batches: list[Batch]) -> Batch:
 
 @dataclass
 class Stream:
-    read: Callable[[], Iterable[Batch]]  # Their tables have been through `read_as`.
+    read: Callable[[], Iterable[Batch]]  # Their tables have been through `read_strictly`.
     kinds: dict[str, str]
     notes: dict[str, str]
     named: bool
@@ -69,6 +70,6 @@ def stream_arrays(X: Any, y: Any, sample_weight: Any, asked: Mapping[str, str]) 
 
     def read() -> Iterable[Batch]:
         batches = [first] if whole else (_batch(*chunk)[0] for chunk in chunks())
-        return (batch._replace(table=read_as(batch.table, kinds)) for batch in batches)
+        return (batch._replace(table=read_strictly(batch.table, kinds)) for batch in batches)
 
     return Stream(read, kinds, notes, named, whole)

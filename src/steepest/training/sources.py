@@ -36,7 +36,7 @@ class Source(Protocol):
 
 
 class ArraySource:
-    """The rows of some examples that ``order`` names. It is shuffled in place."""
+    """The rows of some examples that ``order`` names. The state remembers each shuffle."""
 
     in_memory = True
 
@@ -49,10 +49,12 @@ class ArraySource:
         self, state: State, recipe: Recipe, epochs: int
     ) -> Iterator[tuple[Examples, ndarray]]:
         orders = np.empty((epochs, self.rows), np.int64)
+        if state.order is None:
+            state.order = self._order.copy()
         for order in orders:
             if recipe.shuffle:
-                state.rng.shuffle(self._order)
-            order[:] = self._order
+                state.rng.shuffle(state.order)
+            order[:] = state.order
         yield self._examples, orders
 
     def sample(self) -> tuple[Examples, ndarray]:

@@ -1,0 +1,185 @@
+"""Decide from its cells what kind each column of a table is."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import cells
+from .cells import DATE_KINDS, NUMBER_PATTERNS, BadCell, Column, each_column
+
+_GLANCE = 1000
+_NEARLY_ALL = 0.9
+_ID_NAME = re.compile(r"(?i:^(.*[_\s.-])?(id|index|idx|row|uuid|unnamed: 0)$)|.*[a-z](Id|ID)$")
+
+
+class Guess(NamedTuple):
+    kinds: tuple[str, ...]  # More than one if the cells alone cannot tell.
+    example: str = ""  # A cell that is ambiguous; for a category, why it is no number.
+    telling: bool = False  # Whether it shows how the file writes numbers, or dates.
+
+
+def _glance(column: Column) -> Column:
+    """Some filled cells from all over a column."""
+    filled = column.drop_null()
+    places = np.arange(0, len(filled), len(filled) // _GLANCE + 1)
+    return pa.array([filled[place].as_py() for place in places], filled.type)
+
+
+def _share(text: Column, pattern: str) -> float:
+    """Of the filled cells, the share that matches."""
+    return pc.mean(pc.match_substring_regex(text, pattern).cast(pa.int8())).as_py() or 0.0
+
+
+def _guess_numbers(column: Column, glance: Column) -> Guess:
+    """Which decimal marks fit every cell."""
+    if (
+        _share(glance, NUMBER_PATTERNS["number"])
+        == 1
+        > _share(glance, NUMBER_PATTERNS["comma_number"])
+    ):
+        return Guess(("number",), telling=True)
+    if (
+        cells.plain_numbers(column) is not None
+        and not pc.any(pc.match_substring(column, ".")).as_py()
+    ):
+        return Guess(("number",))
+    text = cells.unadorned(column)
+    shares = {kind: _share(text, pattern) for kind, pattern in NUMBER_PATTERNS.items()}
+    kinds = tuple(kind for kind, share in shares.items() if share == 1)
+    if not kinds:
+        cells.as_numbers(column, max(shares, key=shares.__getitem__))  # To name the bad cell.
+    marked = pc.match_substring_regex(text, "[.,]")
+    if len(kinds) == 2 and pc.any(marked).as_py():
+        return Guess(kinds, cells.first(text, marked))
+    return Guess(kinds[:1] or ("number",), telling=len(kinds) == 1)
+
+
+def _date_failures(column: Column) -> dict[str, BadCell | None]:
+    failures: dict[str, BadCell | None] = {}
+    for kind in DATE_KINDS:
+        try:
+            cells.as_dates(column, kind)
+            failures[kind] = None
+        except BadCell as error:
+            failures[kind] = error
+        if failures["date"] is None:
+            break
+    return failures
+
+
+def _guess_dates(column: Column) -> Guess:
+    failures = _date_failures(column)
+    kinds = tuple(kind for kind, error in failures.items() if error is None)
+    if not kinds:  # The order that got farthest is the likely one.
+        errors = [error for error in failures.values() if error]
+        raise max(errors, key=lambda error: pc.index(column, error.value).as_py())
+    return Guess(kinds, cells.first(column, cells.trimmed(column).is_valid()), len(kinds) == 1)
+
+
+def _are_dates(glance: Column) -> bool:
+    """Times such as 18.00.00 and versions such as 1.2.10 look like dates, but few of them parse."""
+    some = range(0, len(glance), len(glance) // 10 + 1)
+    return _share(glance, cells.DATE_PATTERN) >= _NEARLY_ALL and (
+        np.mean([None in _date_failures(glance.slice(place, 1)).values() for place in some]) >= 0.75
+    )
+
+
+def _guess_text(column: Column, glance: Column) -> Guess:
+    if _share(glance, r"^\d+$") >= _NEARLY_ALL:
+        suspects = column.filter(pc.less(column, "1"))
+        padded = pc.match_substring_regex(suspects, r"^\s*0\d+\s*$")
+        if pc.any(padded).as_py():
+            return Guess(
+                ("category",), f"zero-padded codes such as {cells.first(suspects, padded)!r}"
+            )
+    numeric = pc.match_substring_regex(glance, "|".join(NUMBER_PATTERNS.values()))
+    numbers, words = glance.filter(numeric), glance.filter(pc.invert(numeric))
+    # Levels such as 2, 4 and "more" are categories. Many numbers and a word are a bad cell.
+    varied = len(numbers.unique()) > 5 * len(words.unique())
+    if not len(words) or varied or (len(words) == 1 and len(numbers) >= 9):
+        return _guess_numbers(column, glance)
+    if _are_dates(glance):
+        return _guess_dates(column)
+    if len(numbers) >= len(glance) / 4 or _share(glance, r"^\W*\d") >= _NEARLY_ALL:
+        return Guess(("category",), f"not read as numbers, since one is {words[0].as_py()!r}")
+    return Guess(("category",))
+
+
+def _guess(column: Column, asked: str | None) -> Guess:
+    if asked not in (None, "number", "date"):
+        return Guess((str(asked),))
+    if not cells.is_text(column):
+        is_date = pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
+        is_category = pa.types.is_dictionary(column.type) or pa.types.is_boolean(column.type)
+        return Guess((asked or ("date" if is_date else "category" if is_category else "number"),))
+    glance = cells.unadorned(_glance(column)).drop_null() or _glance(cells.unadorned(column))
+    if not glance:
+        return Guess((asked or "number",))
+    if asked == "date":
+        return _guess_dates(column)
+    return (_guess_numbers if asked else _guess_text)(column, glance)
+
+
+def _settle_number(example: str, marks: set[str], separator: str) -> tuple[str, bool]:
+    """The kind of a column like 1,234 or 1.234, and whether anyone could have expected the other."""
+    if "," in example:
+        commas = marks == {"comma_number"} if marks else separator == ";"
+        return "comma_number" if commas else "number", len(marks) != 1
+    # Quoted decimal commas and plain decimal points do share files that commas separate.
+    commas = marks == {"comma_number"} and separator != ","
+    return "comma_number" if commas else "number", "comma_number" in marks or (
+        not marks and separator == ";"
+    )
+
+
+def guess_kinds(
+    table: pa.Table,
+    asked: Mapping[str, str],
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    separator: str = ",",
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each column's kind, and notes on any that were not plain.
+
+    What one column's cells leave open is settled by the options, or else by the other columns.
+    """
+    guesses = each_column(
+        lambda name: _guess(table[name], asked.get(name)), table, table.column_names
+    )
+    shown = {guess.kinds[0] for guess in guesses.values() if guess.telling}
+    marks, orders = shown & set(NUMBER_PATTERNS), shown & {"day_first_date", "month_first_date"}
+    if day_first is not None:
+        orders = {cells.date_kind(day_first)}
+    kinds, notes = {}, {}
+    for name, (options, example, _) in guesses.items():
+        if len(options) == 1:
+            kinds[name] = options[0]
+            notes |= {name: example} if example and options[0] == "category" else {}
+        elif options[0] in DATE_KINDS:
+            if len(orders) != 1:
+                raise ValueError(
+                    f"In column {name!r}, {example!r} and all other dates could be day first or "
+                    "month first. Give --day-first or --month-first, or in Python column_types."
+                )
+            (kinds[name],) = orders
+        elif decimal:
+            kinds[name] = cells.number_kind(decimal)
+        else:
+            kinds[name], doubtful = _settle_number(example, marks, separator)
+            if doubtful:
+                value = cells.as_numbers(pa.array([example]), kinds[name])[0].as_py()
+                notes[name] = f"{example!r} is ambiguous, and was read as {value:g} (see --decimal)"
+    return kinds, notes
+
+
+def looks_like_id(name: str, numbers: Column) -> bool:
+    """Whole numbers, all different, that are named like an id or just count the rows."""
+    values = numbers.to_numpy()
+    if len(values) < 20 or (values != values.round()).any() or len(np.unique(values)) < len(values):
+        return False
+    counts = values.min() in (0, 1) and values.max() - values.min() == len(values) - 1
+    return bool(counts or _ID_NAME.match(name))

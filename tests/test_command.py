@@ -1,0 +1,216 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from conftest import idx_bytes, python
+from samples import fitted, houses, inputs_of
+
+import steepest
+
+TABLE = houses()
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+def scores(run, *arguments):
+    return json.loads(run("evaluate", *arguments, "--json").stdout)
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, steepest.cli.app; print({'numpy', 'numba', 'sklearn'} & set(sys.modules))"
+    assert python(code).stdout == "set()\n"
+
+
+def test_digits(run):
+    shown = run("train", "digits").stdout
+    assert "Iteration 1, loss" in shown and "\x1b" not in shown and "held-out" in shown
+    assert scores(run, "digits.safetensors", "digits")["accuracy"] >= 0.97
+    assert "Saved digits-2.safetensors" in run("train", "digits", "--epochs", 1).stdout
+
+
+def test_mnist(run, shared):
+    run("train", shared / "data/mnist", "-o", "m")
+    assert scores(run, "m", shared / "data/mnist")["accuracy"] >= 0.985
+
+
+@pytest.mark.skipif(not FASHION.exists(), reason="Debian's dataset-fashion-mnist is not installed")
+def test_fashion_mnist(run):
+    run("train", FASHION, "-o", "m")
+    assert scores(run, "m", FASHION)["accuracy"] >= 0.895
+
+
+@pytest.mark.parametrize("solver", ["adamw", "adam", "sgd", "lbfgs"])
+def test_each_solver_trains_on_its_defaults(solver, run, idx_folder):
+    assert not run("train", idx_folder, "-o", "m", "--solver", solver, "--layers", 40).stderr
+    assert scores(run, "m", idx_folder)["accuracy"] > 0.87
+
+
+def test_options_reach_the_model_which_predicts_and_exports(run, idx_folder):
+    Path("m").write_text("an older model")
+    options = (
+        "--layers 9,8 --activation tanh --loss logistic --solver sgd --rate 0.2 --batch-size 50"
+    )
+    run(
+        "train", idx_folder, "-o", "m", *options.split(), "--l2", 0.1, "--dropout", 0.2, "--seed", 3
+    )
+    model = steepest.load("m")
+    names = "hidden_layer_sizes activation loss solver learning_rate_init batch_size alpha dropout random_state"
+    assert [getattr(model, name) for name in names.split()] == [
+        (9, 8),
+        "tanh",
+        "logistic",
+        "sgd",
+        0.2,
+        50,
+        0.1,
+        0.2,
+        3,
+    ]
+    x_test = steepest.datasets.load_mnist(idx_folder)[1][0]
+    written = pd.read_csv(io.StringIO(run("predict", "m", idx_folder).stdout))
+    run("export", "m", "-o", "m.onnx")
+    labels, _ = onnxruntime.InferenceSession("m.onnx").run(None, {"X": x_test})
+    assert written["prediction"].tolist() == model.predict(x_test).tolist() == labels.tolist()
+
+
+def test_bad_images_get_one_line_that_names_the_file(run, idx_folder):
+    run("train", "digits", "-o", "m", "--epochs", 1)
+    labels, images = (
+        idx_folder / "train-labels-idx1-ubyte.gz",
+        idx_folder / "t10k-images-idx3-ubyte.gz",
+    )
+    for content in (labels.read_bytes()[:-9], idx_bytes(np.zeros(5, np.uint8))):
+        labels.write_bytes(content)
+        assert labels.name in run("train", idx_folder, fails=True).stderr
+    labels.unlink()
+    assert labels.stem in run("train", idx_folder, fails=True).stderr
+    images.write_bytes(idx_bytes(np.zeros((397, 3, 3), np.uint8)))
+    assert "takes 64 inputs" in run("evaluate", "m", idx_folder, fails=True).stderr
+    assert "absent" in run("evaluate", "absent", "digits", fails=True).stderr
+    assert "absent" in run("train", "absent", fails=True).stderr
+    assert "--rate" in run("train", "digits", "--solver", "sgd", "--rate", 1e9, fails=True).stderr
+
+
+def test_outputs_are_checked_before_training(run, idx_folder):
+    TABLE.to_csv("t.csv", index=False)
+    Path("link.csv").symlink_to("t.csv")
+    for arguments in (
+        ["train", "t.csv", "-o", "link.csv"],
+        ["train", "t.csv", "--report", "./t.csv"],
+        ["train", "t.csv", "-o", "m", "--checkpoint", "m"],
+        ["train", "t.csv", "-o", "no/such/folder"],
+        ["train", "t.csv", "-o", "."],
+        ["train", idx_folder, "-o", idx_folder / "t10k-labels-idx1-ubyte.gz"],
+        ["predict", "m", "t.csv", "-o", "t.csv"],
+        ["export", "t.csv", "-o", "t.csv"],
+    ):
+        assert not run(*arguments, fails=True).stdout
+    assert Path("t.csv").read_text() == TABLE.to_csv(index=False)
+
+
+def test_check(run):
+    lines = run("check", "--activation", "gelu", "--layers", "4").stdout.splitlines()
+    assert [line.split()[0] for line in lines if line.endswith("correct")] == [
+        "W1",
+        "b1",
+        "W2",
+        "b2",
+    ]
+
+
+def test_a_table_from_training_to_predictions(run):
+    TABLE.assign(price=TABLE.price.mask(TABLE.index < 2)).to_csv(
+        "t.csv", index=False, date_format="%d/%m/%Y"
+    )
+    shown = " ".join(run("train", "t.csv", "--target", "price", "-o", "m").stdout.split())
+    for phrase in (
+        "regression",
+        "id left out an id",
+        "sold date (day first)",
+        "zip category",
+        "2 rows without",
+        "Baseline",
+    ):
+        assert phrase in shown
+    new = houses(400, seed=1).query("sold.dt.day <= 12 and zip == '90210'").iloc[:, ::-1]
+    Path("new.csv").write_text(
+        new.to_csv(index=False, date_format="%d/%m/%Y").replace("\n", "\n\n", 2)
+    )
+    assert scores(run, "m", "new.csv")["rmse"] < 0.15 * TABLE.price.std()
+    assert (
+        "Skipped 2 empty rows"
+        in run("predict", "m", "new.csv", "-o", "p.csv", "--keep", "id").stderr
+    )
+    written = pd.read_csv("p.csv")
+    assert written["id"].tolist() == new["id"].tolist()
+    np.testing.assert_allclose(written["prediction"], steepest.load("m").predict(new))
+    new.drop(columns="area").to_csv("short.csv", index=False)
+    assert "no column 'area'" in run("predict", "m", "short.csv", fails=True).stderr
+    assert "Did you mean 'price'?" in run("train", "t.csv", "--target", "Prize", fails=True).stderr
+    assert "--layers" in run("train", "t.csv", "--layers", 5, fails=True).stderr
+
+
+def test_flags_override_each_inference(run):
+    TABLE.to_csv("t.csv", index=False)
+    flags = "--target rooms --task regression --numeric zip,id --categorical area --drop town"
+    run("train", "t.csv", "-o", "m", "--epochs", 1, *flags.split())
+    model = steepest.load("m")
+    assert isinstance(model, steepest.TabularRegressor)
+    assert [model.column_types_[name] for name in ("id", "zip", "town")] == [
+        "number",
+        "number",
+        "ignore",
+    ]
+
+
+def test_without_a_header_columns_go_by_position(run):
+    TABLE.to_csv("t.csv", index=False, header=False)
+    TABLE.drop(columns="zip").to_csv("new.csv", index=False, header=False)
+    run("train", "t.csv", "--target", 5, "-o", "m", "--epochs", 2)
+    predictions = run("predict", "m", "new.csv").stdout
+    assert (
+        predictions == run("predict", "m", "t.csv").stdout
+        and scores(run, "m", "t.csv")["rows"] == 240
+    )
+    assert predictions.startswith(
+        "prediction,probability_00777,probability_01234,probability_90210\n"
+    )
+
+
+@pytest.mark.parametrize("name", ["MLPClassifier", "TabularRegressor"])
+def test_a_model_from_python_serves_the_command(name, run):
+    model, X = fitted(name), inputs_of(name)
+    model.save("m")
+    pd.DataFrame(X).rename(columns=str).to_parquet("t.parquet")
+    run("predict", "m", "t.parquet", "-o", "p.parquet")
+    assert pd.read_parquet("p.parquet")["prediction"].tolist() == model.predict(X).tolist()
+
+
+def test_users_text_stays_text(run):
+    labels = np.array(["<script>alert(1)</script>", "=1+1", "-5", r"$\frac$"])[
+        np.digitize(TABLE.area, [70, 110, 150])
+    ]
+    TABLE.rename(columns={"area": "面積</text>", "id": "@id"}).assign(label=labels).to_csv(
+        "t.csv", index=False
+    )
+    run("train", "t.csv", "--target", "label", "-o", "m", "--report", "r.html", "--epochs", 9)
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "&lt;script&gt;" in page and "面積&lt;/text&gt;" in page
+    assert page.count("<svg") == 4 and 'src="' not in page
+    assert "leading '" in run("predict", "m", "t.csv", "-o", "p.csv", "--keep", "@id").stderr
+    written = pd.read_csv("p.csv")
+    assert set(written["prediction"]) == {"'=1+1", *labels} - {"=1+1"} and "'@id" in written
+    run("predict", "m", "t.csv", "-o", "p.parquet")
+    assert set(pd.read_parquet("p.parquet")["prediction"]) == set(labels)
+
+
+def test_the_report_on_images(run):
+    run("train", "digits", "--report", "r.html", "--epochs", 2)
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert all(
+        word in page
+        for word in ("validation", "Confusion", "Calibration", "Pixel importance", "read as")
+    )

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import houses
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from steepest import TabularClassifier, TabularRegressor
+
+TRAIN, TEST = houses(600), houses(300, seed=1)
+X, Y = TRAIN.drop(columns="price"), TRAIN["price"]
+
+
+@parametrize_with_checks(
+    [TabularClassifier(effort=0.25), TabularRegressor(effort=0.25)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "A repeated row lands in several folds."
+    },
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_raw_frame_needs_no_preparation():
+    extras = {
+        "same": 1,
+        "empty": np.nan,
+        "name": [f"house {n}" for n in range(600)],
+        "late": np.inf,
+    }
+    model = TabularRegressor(random_state=0).fit(X.assign(**extras), Y)
+    assert model.score(TEST, TEST["price"]) > 0.99 and model.oof_score_ > 0.99
+    left_out = {
+        name: model.column_notes_[name]
+        for name, kind in model.column_types_.items()
+        if kind == "ignore"
+    }
+    assert set(left_out) == {"id", *extras} and (left_out["id"], left_out["same"]) == (
+        "an id",
+        "constant",
+    )
+    importance = model.column_importance(TEST, TEST["price"])
+    assert sorted(importance, key=importance.get)[-3:] == ["sold", "town", "area"]
+
+
+def test_every_form_of_one_table_gives_one_model(tmp_path):
+    def predictions(table, target=Y, **options):
+        model = TabularRegressor(max_iter=2, random_state=0, **options).fit(table, target)
+        return model.predict(table)
+
+    TRAIN.to_csv(tmp_path / "t.csv", index=False)
+    expected = predictions(X)
+    for form in (
+        pl.from_pandas(X),
+        X.convert_dtypes(),
+        X.astype({"town": "category"}),
+        X.astype(object),
+        X.astype(str),
+    ):
+        assert_array_equal(predictions(form), expected)
+    assert_array_equal(predictions(X, n_jobs=1), expected)
+    assert_array_equal(predictions(X, verbose=True), expected)
+    assert_array_equal(predictions(tmp_path / "t.csv", "price"), expected)
+    assert_array_equal(predictions(X.to_numpy(), column_types={0: "ignore"}), expected)
+
+
+def test_new_rows_may_be_reordered_unseen_or_missing():
+    model = TabularRegressor(max_iter=8, random_state=0).fit(X, Y)
+    assert_array_equal(model.predict(TEST.iloc[:, ::-1]), model.predict(TEST))
+    strange = TEST.assign(town="Oslo", zip=None, area=np.nan, sold=pd.NaT, rooms=1e300)
+    assert (abs(model.predict(strange) - Y.mean()) < 5 * Y.std()).all()
+    with pytest.raises(ValueError, match=r"lacks columns.*'area'"):
+        model.predict(TEST.drop(columns="area"))
+
+
+def test_many_valued_categories_are_learned():
+    rng = np.random.default_rng(0)
+    levels, effect = rng.integers(400, size=5000), rng.normal(size=400)
+    table = pd.DataFrame({"shop": [f"s{n}" for n in levels]})
+    assert TabularRegressor(effort=0.2, random_state=0).fit(table, effect[levels]).oof_score_ > 0.95
+
+
+def test_probabilities_are_calibrated_and_weights_shift_them():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(3000, 5))
+    truth = 1 / (1 + np.exp(-2 * rows[:, 0] + 1))
+    y = rng.random(3000) < truth
+    model = TabularClassifier(effort=0.5, random_state=0).fit(rows[:2000], y[:2000])
+    assert abs(model.predict_proba(rows[2000:])[:, 1] - truth[2000:]).mean() < 0.03
+    assert model.oof_score_ == pytest.approx(model.score(rows[2000:], y[2000:]), abs=0.04)
+    by_class = TabularClassifier(max_iter=3, class_weight={True: 4}, random_state=0).fit(rows, y)
+    by_row = TabularClassifier(max_iter=3, random_state=0).fit(rows, y, 1 + 3 * y)
+    assert_allclose(by_class.predict_proba(rows), by_row.predict_proba(rows), atol=1e-4)
+    assert by_class.predict_proba(rows)[:, 1].mean() > truth.mean() + 0.15
