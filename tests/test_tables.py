@@ -90,7 +90,7 @@ def test_the_clean_file(saved):
         table["zip"].tolist() == TABLE["zip"].tolist()
         and table["area"].tolist() == TABLE["area"].tolist()
     )
-    assert pd.to_datetime(table["sold"], unit="s").tolist() == TABLE["sold"].tolist()
+    assert table["sold"].tolist() == TABLE["sold"].tolist()
 
 
 def test_other_formats(saved, tmp_path):
@@ -114,6 +114,27 @@ def test_no_header_and_shift_jis(saved):
     )
     japanese = read(saved("都市,人口\n東京,1396\n大阪,880\n札幌,197\n".encode("shift_jis")))[0]
     assert japanese.to_dict("list") == {"都市": ["東京", "大阪", "札幌"], "人口": [1396, 880, 197]}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("utf-8", "Faë Dôsâ-Tuçtîgâ|Ruë Vôbî-Niçlédî"),
+        ("cp1252", "Faë Dôsâ-Tuçtîgâ|Ruë Vôbî-Niçlédî"),
+        ("cp1252", "Müller|Smith"),
+        ("cp1252", "Málaga|Genève"),
+        ("cp1252", "20°C|£5 off"),
+        ("cp932", "あり|なし"),
+        ("cp932", "男|女"),
+        ("cp932", "ﾄｳｷｮｳ|ｵｵｻｶ"),
+        ("utf-16-le", "plain|text"),
+    ],
+)
+@pytest.mark.parametrize("repeats", [1, 40])
+def test_short_texts_keep_their_letters(encoding, names, repeats, saved):
+    names = names.split("|") * repeats
+    content = "name,n\n" + "".join(f"{name},{n}\n" for n, name in enumerate(names))
+    assert read(saved(content.encode(encoding)))[0]["name"].tolist() == names
 
 
 def test_empty_rows_and_titles_are_reported(saved):
@@ -179,11 +200,13 @@ def test_learned_kinds_keep_their_meaning_in_another_file():
     kinds = {"day": "day_first_date", "zip": "category", "size": "comma_number"}
     table = read_as(pa.table({"day": ["01/02/2024"], "zip": ["90210"], "size": ["1.250"]}), kinds)
     assert table.to_pylist() == [
-        {"day": pd.Timestamp("2024-02-01").timestamp(), "zip": "90210", "size": 1250}
+        {"day": pd.Timestamp("2024-02-01"), "zip": "90210", "size": 1250}
     ]
     assert (
         read_as(pa.table({"size": ["1.25"]}), {"size": "comma_number"})["size"][0].as_py() == 1.25
     )
+    with pytest.raises(ValueError, match="44704, which is not a date"):
+        read_as(pa.table({"day": [44704]}), {"day": "date"})
     with pytest.raises(ValueError, match="day-first date"):
         read_as(pa.table({"day": ["02/13/2024"]}), {"day": "day_first_date"})
 

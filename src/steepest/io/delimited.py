@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from typing import IO, Any
@@ -16,11 +17,23 @@ from ..tabular import cells
 
 # In order of preference: a comma may also be a decimal mark, and a space part of a name.
 _SEPARATORS = "\t;|,"
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 22, 300
 # No row may be longer than one of Arrow's blocks.
 LONGEST_ROW_BYTES = 1 << 22
 _QUANTITY = "|".join([*cells.NUMBER_PATTERNS.values(), cells.DATE_PATTERN])
+
+
+def _guess_encoding(sample: bytes, label: str) -> str:
+    # A lone ° or £ is also a half-width kana, but Japanese never comes one byte at a time.
+    japanese = ["cp932"] * bool(not sample.isascii() and re.search(rb"[\x80-\xff].?[\x80-\xff]", sample))
+    candidates = _WIDE_ENCODINGS if b"\0" in sample else ["utf_8", *japanese, "cp1252"]
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1)
+    if not matches:
+        raise ValueError(f"{label} is not a text table, or needs --encoding to be read.")
+    # Names and codes can look odd enough to be outranked, but nothing is valid UTF-8 by chance.
+    is_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
+    return "utf_8" if is_utf8 else matches[0].encoding
 
 
 def _filled(row: list[str]) -> int:
@@ -75,10 +88,7 @@ class Delimited:
             if file.read(1):
                 end = sample.rfind(b"\n") + 1
                 sample = sample[: end + end % 2 * (b"\0" in sample)] or sample
-        guess = encoding or charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
-        if guess is None:
-            raise ValueError(f"{label} is not a text table, or needs --encoding to be read.")
-        self.encoding = getattr(guess, "encoding", encoding).replace("ascii", "utf_8")
+        self.encoding = encoding or _guess_encoding(sample, label)
         text = sample.decode(self.encoding).removeprefix("\ufeff")
         self.separator = separator or self._guess_separator(text)
         rows = list(itertools.islice(_split(text, self.separator), _SAMPLE_ROWS))

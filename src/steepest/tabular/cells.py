@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy import ndarray
 
 from ..threads import permitted_threads, share_out
 
@@ -37,7 +38,8 @@ DATE_KINDS = tuple(_DAYS)
 DATE_PATTERN = r"^(\d{1,4}|[A-Za-z]{3,9})[-/. 年]+(\d\d?|[A-Za-z]{3,9})[-/., 月]+\d{1,4}"
 _TIMES = ["", "-%H:%M:%S", "-%H:%M", "-%I:%M:%S-%p", "-%I:%M-%p"]
 _CELLS_WORTH_THREADS = 200_000
-_YEAR_1000 = -30_610_224_000
+_TIME = pa.timestamp("s")
+_YEAR_1000 = pa.scalar(-30_610_224_000, _TIME)
 
 
 class BadCell(ValueError):
@@ -109,10 +111,10 @@ def plain_numbers(column: Column) -> Column | None:
 
 
 def unadorned(text: Column) -> Column:
-    """Trimmed text without currency signs, and with each way of writing minus made "-"."""
+    """Trimmed text in plain digits, without currency signs, and with every minus as "-"."""
     text = trimmed(text)
     if pc.any(pc.match_substring_regex(text, r"[^-+\d.,]|.-$")).as_py():
-        text = pc.replace_substring_regex(text, _CURRENCY, "")
+        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), _CURRENCY, "")
         text = pc.replace_substring_regex(text, r"^\((.*)\)$|^−(.*)$|^(.*\d)-$", r"-\1\2\3")
     return text
 
@@ -140,18 +142,23 @@ def _seconds(column: Column) -> Column:
 
 
 def as_dates(column: Column, kind: str) -> Column:
-    """Seconds since 1970 by the local clock: the hour of the day matters more than the zone."""
-    if pa.types.is_date(column.type):
-        column = column.cast(pa.timestamp("s"))
+    """Times by the local clock: the hour of the day matters more than the zone."""
+    if count_missing(column) == len(column):
+        return pa.nulls(len(column), _TIME)
     if pa.types.is_timestamp(column.type):
-        return _seconds(pc.local_timestamp(column))
-    if not is_text(column):
-        return as_numbers(column, "number")
+        return pc.local_timestamp(column).cast(_TIME, safe=False)
+    if pa.types.is_date(column.type):
+        return column.cast(_TIME)
     try:
-        return _seconds(column.cast(pa.timestamp("us")))
+        return column.cast(pa.string()).cast(_TIME)
     except pa.ArrowInvalid:
         distinct = column.unique()
         return _parse_dates(distinct, kind).take(pc.index_in(column, distinct))
+
+
+def as_floats(column: Column) -> ndarray:
+    """Numbers, or times as seconds since 1970, with NaN for missing."""
+    return (_seconds(column) if column.type == _TIME else column).to_numpy()
 
 
 def _parse_dates(given: Column, kind: str) -> Column:
@@ -160,20 +167,20 @@ def _parse_dates(given: Column, kind: str) -> Column:
     )
     text = pc.replace_substring_regex(text, r"(\d)T(\d)", r"\1-\2")
     text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"[-/., 年月日]+", "-"), "-")
-    seconds = pa.nulls(len(text), pa.float64())
+    times = pa.nulls(len(text), _TIME)
     # Year-first dates and named months mean the same whatever order the column has.
     for day, time in itertools.product(dict.fromkeys(_DAYS[kind] + _DAYS["date"]), _TIMES):
-        if seconds.null_count == text.null_count:
+        if times.null_count == text.null_count:
             break
-        parsed = _seconds(pc.strptime(text, day + time, "s", error_is_null=True))
+        parsed = pc.strptime(text, day + time, "s", error_is_null=True)
         # %Y takes "12" for the year 12, which is for %y to read.
-        seconds = pc.coalesce(seconds, pc.if_else(pc.greater(parsed, _YEAR_1000), parsed, None))
-    if seconds.null_count > text.null_count:
+        times = pc.coalesce(times, pc.if_else(pc.greater(parsed, _YEAR_1000), parsed, None))
+    if times.null_count > text.null_count:
         order = {"date": "a", "day_first_date": "a day-first", "month_first_date": "a month-first"}
         raise BadCell(
-            first(given, pc.and_(seconds.is_null(), text.is_valid())), f"{order[kind]} date"
+            first(given, pc.and_(times.is_null(), text.is_valid())), f"{order[kind]} date"
         )
-    return seconds
+    return times
 
 
 def as_categories(column: Column) -> Column:

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ..engine.records import Rows
 from ..engine.rows import Reader
 from ..threads import share_out
-from .cells import DATE_KINDS, count_missing
+from .cells import DATE_KINDS, as_floats, count_missing
 
 FLOAT = np.dtype(np.float32)
 # Each number gets this many bins, or fewer if the table would then have too many in all.
@@ -50,7 +50,7 @@ class Number(NamedTuple):
         return ""
 
     def values(self, table: pa.Table) -> ndarray:
-        return _cycled(table[self.column].to_numpy(), self.unit, self.period)
+        return _cycled(as_floats(table[self.column]), self.unit, self.period)
 
     def entries(self, x: ndarray) -> Iterator[tuple[Any, Any]]:
         missing, knots = np.isnan(x), len(self.knots)
@@ -79,7 +79,8 @@ class Category(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return f"{sum(level is not None for level in self.levels):,} common levels"
+        named = [level for level in self.levels if level is not None]
+        return f"{len(named):,} levels, such as {named[0][:20]!r}" if named else ""
 
     def values(self, table: pa.Table) -> ndarray:
         found = pc.index_in(table[self.column], pa.array(self.levels, pa.large_string()))
@@ -159,7 +160,7 @@ class Coding:
             if kinds[name] == "category":
                 return [_learn_category(name, table[name])]
             cycles = _CYCLES if kinds[name] in DATE_KINDS else []
-            x = table[name].to_numpy()
+            x = as_floats(table[name])
             whole = _learn_number(name, x, y, bins)
             return [whole, *(_learn_number(name, x, y, bins, *cycle) for cycle in cycles if whole)]
 

@@ -24,7 +24,7 @@ def overridden(
 
 
 def read_strictly(table: pa.Table, kinds: Mapping[str, str]) -> pa.Table:
-    """The columns that ``kinds`` names and does not ignore, with numbers and dates as floats."""
+    """The columns that ``kinds`` names and does not ignore, as floats, times and text."""
 
     def read(name: str) -> Column:
         column, kind = cells.decoded(table[name]), kinds[name]

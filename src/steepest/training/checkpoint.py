@@ -26,8 +26,8 @@ def fingerprint(*things: Any) -> str:
         if is_sparse(thing):
             matrix = thing.tocsr()
             thing = fingerprint(matrix.shape, matrix.indptr, matrix.indices, matrix.data)
-        if isinstance(thing, np.ndarray) and thing.dtype.kind in "biuf":
-            digest.update(np.ascontiguousarray(thing).data)
+        if isinstance(thing, np.ndarray) and thing.dtype.kind in "biufM":
+            digest.update(np.ascontiguousarray(thing).view(np.uint8).data)
             thing = thing.shape, thing.dtype.name
         digest.update(repr(thing.tolist() if isinstance(thing, np.ndarray) else thing).encode())
     return digest.hexdigest()

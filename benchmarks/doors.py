@@ -1,0 +1,235 @@
+"""Each way in to the library and the command, beside its fastest peer.
+
+python benchmarks/doors.py [DOOR...]
+"""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from common import CORES, best_seconds, images, in_process, print_header, print_row, shared, table
+from sklearn import datasets, neural_network
+from sklearn.model_selection import GridSearchCV
+from trainers import TRAINERS, Recipe
+
+import steepest
+
+LIBRARIES = {"steepest": steepest, "sklearn": neural_network}
+COMMAND = [sys.executable, "-m", "steepest"]
+
+
+def each_call(function, calls):
+    return best_seconds(lambda: [function() for _ in range(calls)], 7)[0] / calls
+
+
+def sparse_text(library):
+    X = scipy.sparse.random_array((6000, 50_000), density=0.001, format="csr", rng=0)
+    model = LIBRARIES[library].MLPClassifier(max_iter=2, random_state=0)
+    return best_seconds(lambda: model.fit(X, np.arange(6000) % 20), 2)[0]
+
+
+def iris(library):
+    X, y = datasets.load_iris(return_X_y=True)
+    return each_call(lambda: LIBRARIES[library].MLPClassifier(random_state=0).fit(X, y), 3)
+
+
+def grid_search(library):
+    X, y = datasets.load_digits(return_X_y=True)
+    grid = {"alpha": [1e-4, 1e-2], "hidden_layer_sizes": [(50,), (100,)]}
+    search = GridSearchCV(LIBRARIES[library].MLPClassifier(random_state=0), grid, cv=3)
+    return best_seconds(lambda: search.fit(X / 16, y), 2)[0]
+
+
+def partial_fit(library):
+    X, y = table(3200, 20, 4)
+    model = LIBRARIES[library].MLPClassifier(random_state=0).partial_fit(X, y, classes=range(4))
+    batches = list(zip(np.split(X, 100), np.split(y, 100), strict=True))
+    return each_call(lambda: [model.partial_fit(*batch) for batch in batches], 2) / 100
+
+
+def lbfgs(library):
+    X, y = (part[:5000] for part in images("mnist")[0])
+    X, kind = X.astype(float), LIBRARIES[library].MLPClassifier
+    model = kind((25,), "logistic", solver="lbfgs", alpha=1, max_iter=100, tol=0, random_state=0)
+    return best_seconds(lambda: model.fit(X, y), 2)[0]
+
+
+def _predictor(library, rows):
+    X, y = table(100_000, 20, 4)
+    model = LIBRARIES.get(library, steepest).MLPClassifier(max_iter=2, random_state=0).fit(X[:2000], y[:2000])
+    if library != "onnxruntime":
+        return lambda X=X[:rows]: model.predict_proba(X)
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder:
+        model.to_onnx(f"{folder}/m.onnx")
+        session = onnxruntime.InferenceSession(f"{folder}/m.onnx", options)
+    return lambda X=X[:rows]: session.run(["probabilities"], {"X": X})
+
+
+def one_row(library):
+    return each_call(_predictor(library, 1), 2000)
+
+
+def many_rows(library):
+    return each_call(_predictor(library, 100_000), 3)
+
+
+def to_98_percent(library):
+    """Three epochs, in which every library passes 98% or comes within a seed's luck of it."""
+    (X, y), (X_test, y_test) = images("mnist")
+    recipe = Recipe((160, 128), 256, rate=0.008, epochs=3, one_cycle=True)
+    seconds, (_, predict) = best_seconds(TRAINERS[library](recipe, X, y), 3)
+    print(f"{library}: {(predict(X_test) == y_test).mean():.2%}", file=sys.stderr)
+    return seconds
+
+
+def read_csv(library):
+    import duckdb
+    import pandas as pd
+
+    from steepest.io.tables import TableFile
+    from steepest.io.training_table import TrainingTable
+
+    rng, rows = np.random.default_rng(0), 1_000_000
+    frame = pd.DataFrame(rng.normal(size=(rows, 6)).round(4), columns=list("abcdef")).assign(
+        count=rng.integers(5000, size=rows),
+        town=rng.choice(["Kyoto", "Lima", "Oslo", ""], rows),
+        day=np.datetime64("2020-01-01") + rng.integers(2000, size=rows).astype("m8[D]"),
+        price=rng.exponential(100, rows).round(2),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := f"{folder}/t.csv", index=False)
+        readers = {
+            "steepest": lambda: list(TrainingTable(TableFile(path), "price", {}, None).stream.read()),
+            "duckdb": lambda: duckdb.read_csv(path).to_arrow_table(),
+        }
+        return best_seconds(readers[library], 4)[0]
+
+
+def _seconds_of(command, repeats=5, **options):
+    return best_seconds(lambda: subprocess.run(command, capture_output=True, check=True, **options), repeats)[0]
+
+
+def mnist_command(library):
+    """The whole command, against scikit-learn's default fit alone."""
+    if library == "sklearn":
+        X, y = images("mnist")[0]
+        return best_seconds(lambda: neural_network.MLPClassifier(random_state=0).fit(X, y), 1)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        return _seconds_of([*COMMAND, "train", shared("mnist"), "-o", f"{folder}/m"], 2)
+
+
+def busy_core(library):
+    """With another process spinning: the default thread count, against one thread."""
+    X, y = table(25_600, 20, 4)
+    model = steepest.MLPClassifier((256, 256), max_iter=10, n_jobs=None if library == "steepest" else 1)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
+        try:
+            return np.mean([best_seconds(lambda: model.fit(X, y), 1)[0] for _ in range(4)][1:])
+        finally:
+            neighbour.kill()
+
+
+def import_steepest(_):
+    return _seconds_of([sys.executable, "-c", "import steepest"])
+
+
+def help_command(_):
+    return _seconds_of([*COMMAND, "--help"])
+
+
+_FIRST_FIT = """
+import time, numpy, sklearn.model_selection, sklearn.metrics
+started = time.perf_counter()
+import steepest
+steepest.MLPClassifier(max_iter=1).fit(numpy.eye(3), [0, 1, 2]).predict(numpy.eye(3))
+print(time.perf_counter() - started)
+"""
+
+
+def _first_fit(**environment):
+    command = [sys.executable, "-c", _FIRST_FIT]
+    return float(subprocess.run(command, capture_output=True, env=os.environ | environment).stdout)
+
+
+def first_ever_fit(_):
+    with tempfile.TemporaryDirectory() as empty:
+        return _first_fit(NUMBA_CACHE_DIR=empty)
+
+
+def first_fit_in_a_process(_):
+    """Beyond importing scikit-learn."""
+    return min(_first_fit() for _ in range(4))
+
+
+def ctrl_c(_):
+    """The longest wait, over three kinds of fit."""
+    (X, y), waits = images("mnist")[0], []
+    for model, rows in (
+        (steepest.MLPClassifier((1024, 1024)), X),
+        (steepest.MLPClassifier((1024,), solver="lbfgs"), X),
+        (steepest.TabularClassifier(), X[:, 400:420]),
+    ):
+        sent = []
+        threading.Timer(3, lambda sent=sent: (sent.append(time.perf_counter()), os.kill(os.getpid(), signal.SIGINT))).start()
+        with contextlib.suppress(KeyboardInterrupt):
+            model.fit(rows, y)
+        waits.append(time.perf_counter() - sent[0])
+    return max(waits)
+
+
+PEERS = {
+    sparse_text: ["sklearn"],
+    iris: ["sklearn"],
+    grid_search: ["sklearn"],
+    partial_fit: ["sklearn"],
+    lbfgs: ["sklearn"],
+    one_row: ["onnxruntime", "sklearn"],
+    many_rows: ["onnxruntime", "sklearn"],
+    to_98_percent: ["torch", "jax"],
+    read_csv: ["duckdb"],
+    mnist_command: ["sklearn"],
+    busy_core: ["one thread"],
+    import_steepest: [],
+    help_command: [],
+    first_ever_fit: [],
+    first_fit_in_a_process: [],
+    ctrl_c: [],
+}
+DOORS = {door.__name__: door for door in PEERS}
+ALL_CORES_ONLY = (read_csv, mnist_command, busy_core)
+
+
+def main(names):
+    script = str(Path(__file__).resolve())
+    print_header("Door", "steepest, ms", "Fastest peer", "Its ms", "Times as fast")
+    for name in names:
+        counts = {CORES} if DOORS[name] in ALL_CORES_ONLY else {1, CORES}
+        ours = in_process(script, "--measure", name, "steepest")
+        peers = [
+            (in_process(script, "--measure", name, peer, cores=cores), peer)
+            for peer in PEERS[DOORS[name]] * ("--alone" not in sys.argv)
+            for cores in counts
+        ]
+        seconds, peer = min(peers, default=(0, ""))
+        against = [f"{1000 * seconds:.4g}", f"{seconds / ours:.2f}"] if peer else ["", ""]
+        print_row(name, f"{1000 * ours:.4g}", peer, *against)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--measure"]:
+        print(json.dumps(DOORS[sys.argv[2]](sys.argv[3])))
+    else:
+        main([word for word in sys.argv[1:] if word != "--alone"] or list(DOORS))
