@@ -65,7 +65,11 @@ def lbfgs(library):
 
 def _predictor(library, rows):
     X, y = table(100_000, 20, 4)
-    model = LIBRARIES.get(library, steepest).MLPClassifier(max_iter=2, random_state=0).fit(X[:2000], y[:2000])
+    model = (
+        LIBRARIES.get(library, steepest)
+        .MLPClassifier(max_iter=2, random_state=0)
+        .fit(X[:2000], y[:2000])
+    )
     if library != "onnxruntime":
         return lambda X=X[:rows]: model.predict_proba(X)
     import onnxruntime
@@ -112,14 +116,18 @@ def read_csv(library):
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := f"{folder}/t.csv", index=False)
         readers = {
-            "steepest": lambda: list(TrainingTable(TableFile(path), "price", {}, None).stream.read()),
+            "steepest": lambda: list(
+                TrainingTable(TableFile(path), "price", {}, None).stream.read()
+            ),
             "duckdb": lambda: duckdb.read_csv(path).to_arrow_table(),
         }
         return best_seconds(readers[library], 4)[0]
 
 
 def _seconds_of(command, repeats=5, **options):
-    return best_seconds(lambda: subprocess.run(command, capture_output=True, check=True, **options), repeats)[0]
+    return best_seconds(
+        lambda: subprocess.run(command, capture_output=True, check=True, **options), repeats
+    )[0]
 
 
 def mnist_command(library):
@@ -134,7 +142,9 @@ def mnist_command(library):
 def busy_core(library):
     """With another process spinning: the default thread count, against one thread."""
     X, y = table(25_600, 20, 4)
-    model = steepest.MLPClassifier((256, 256), max_iter=10, n_jobs=None if library == "steepest" else 1)
+    model = steepest.MLPClassifier(
+        (256, 256), max_iter=10, n_jobs=None if library == "steepest" else 1
+    )
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
         try:
             return np.mean([best_seconds(lambda: model.fit(X, y), 1)[0] for _ in range(4)][1:])
@@ -183,7 +193,13 @@ def ctrl_c(_):
         (steepest.TabularClassifier(), X[:, 400:420]),
     ):
         sent = []
-        threading.Timer(3, lambda sent=sent: (sent.append(time.perf_counter()), os.kill(os.getpid(), signal.SIGINT))).start()
+        threading.Timer(
+            3,
+            lambda sent=sent: (
+                sent.append(time.perf_counter()),
+                os.kill(os.getpid(), signal.SIGINT),
+            ),
+        ).start()
         with contextlib.suppress(KeyboardInterrupt):
             model.fit(rows, y)
         waits.append(time.perf_counter() - sent[0])

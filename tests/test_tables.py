@@ -199,9 +199,7 @@ def test_an_ambiguous_number_follows_its_file_and_is_noted(content, options, val
 def test_learned_kinds_keep_their_meaning_in_another_file():
     kinds = {"day": "day_first_date", "zip": "category", "size": "comma_number"}
     table = read_as(pa.table({"day": ["01/02/2024"], "zip": ["90210"], "size": ["1.250"]}), kinds)
-    assert table.to_pylist() == [
-        {"day": pd.Timestamp("2024-02-01"), "zip": "90210", "size": 1250}
-    ]
+    assert table.to_pylist() == [{"day": pd.Timestamp("2024-02-01"), "zip": "90210", "size": 1250}]
     assert (
         read_as(pa.table({"size": ["1.25"]}), {"size": "comma_number"})["size"][0].as_py() == 1.25
     )

@@ -1,7 +1,10 @@
 """``steepest train``: what images and tables have in common."""
 
+import importlib
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +20,13 @@ _INTERRUPTED = 130
 def run(options: SimpleNamespace) -> None:
     options.output = options.output or unused_model_name(options.data)
     check_outputs([options.data], [options.output, options.checkpoint, options.report])
-    images = read_images(options.data, "train")
+    # Unpacking images and importing scikit-learn take a second each, and can share it.
+    with ThreadPoolExecutor(1) as pool:
+        reading = (
+            pool.submit(read_images, options.data, "train") if Path(options.data).is_dir() else None
+        )
+        importlib.import_module("..estimators.classifier", __package__)
+        images = reading.result() if reading else read_images(options.data, "train")
     for name in (_FOR_TABLES if images else _FOR_IMAGES).split():
         if getattr(options, name) not in (None, []):
             kind = "images" if images else "a table"

@@ -17,7 +17,7 @@ from .scores import Scores
 from .train import fit_and_save
 
 # A small set needs smaller batches and more epochs, to take steps enough.
-_EPOCHS, _LEAST_STEPS, _BATCH, _LEAST_BATCHES = 14, 600, 256, 20
+_EPOCHS, _LEAST_STEPS, _BATCH, _LEAST_BATCHES = 13, 600, 256, 20
 _RATES = {"adamw": 0.004, "adam": 0.003, "sgd": 0.1}
 _LBFGS_ITERATIONS = 100
 _HELD_OUT_FOR_REPORT = 0.1

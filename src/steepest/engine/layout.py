@@ -20,9 +20,10 @@ Region = tuple[int, int, int, int]
 ROW_GROUP = max(8, lanes(np.dtype(np.float32)))
 # Kernels may read this many numbers past the end of unpadded parameters.
 SLACK = 16
+_WAVE_BYTES = 600_000  # Of inputs, which are read twice and so should stay in cache.
 _GAP_BYTES = 4096
 _UNSET = (0, 0, 0, 0)
-_SMALL_SHARD, _SMALL_LAYER = 128, 6000
+_SMALL_SHARD, _SMALL_LAYER = 128, 8000
 _DENSE_BLOCK_ROWS, _HALVED_INPUTS = 64, 256
 _FIRST_LEVEL_BYTES, _SECOND_LEVEL_BYTES = 26_000, 128_000
 
@@ -127,7 +128,10 @@ def for_training(
     """
     layers, job = _layers(activations), np.zeros(1, JOB)
     parameters, scratch, own = _Arena(dtype), _Arena(dtype), _Arena(dtype)
-    wave, sparse = min(batch_rows, MOST_ROWS), density is not None
+    wave, sparse = batch_rows, density is not None
+    if batch_rows > MOST_ROWS:
+        fitting = MOST_ROWS if sparse else _WAVE_BYTES // (sizes[0] * dtype.itemsize)
+        wave = min(MOST_ROWS, round_up(max(fitting, 1), _SMALL_SHARD))
     shapes = dict(enumerate(pairwise(sizes), start=1))
     sharded = {
         number: inputs * round_up(outputs, own.lanes) <= _SMALL_LAYER and inputs <= MOST_ROWS

@@ -121,10 +121,10 @@ class Plan(NamedTuple):
 
     order: ndarray  # The rows to visit.
     rates: ndarray  # For each step.
-    batch_weights: ndarray  # For each step.
-    # Out: each epoch's loss times its rows, in parts. A last axis keeps threads' writes apart.
-    losses: ndarray  # For each shard.
-    penalties: ndarray  # For each block.
+    batch_weights: ndarray  # For each step. Empty if all rows weigh one.
+    # Out: each epoch's loss times its rows, in a part for each shard and, from the end, for each
+    # block's penalty. A last axis keeps the threads' writes apart.
+    losses: ndarray
 
 
 @intrinsic

@@ -85,7 +85,8 @@ def train(
         picks = plan.order[position:]  # Those beyond the wave are only fetched ahead.
         step = epoch * epoch_steps + batch
         count = job.first_step + step + 1
-        share = 1 / plan.batch_weights[step] if plan.batch_weights[step] else 0.0
+        weight = plan.batch_weights[step] if len(plan.batch_weights) else batch_rows
+        share = 1 / weight if weight else 0.0
         key = job.seed + count * job.batch_rows + done  # Numbers the rows, for dropout.
 
         if job.middle:
@@ -125,7 +126,7 @@ def train(
             if done + rows < batch_rows:
                 copy(sums, view(memory.carried, block.region))
             else:
-                plan.penalties[epoch, number, 0] += (share * batch_rows) * _update_block(
+                losses[-1 - number] += (share * batch_rows) * _update_block(
                     job, layers[block.layer], block, memory,
                     sums, plan.rates[step], correction, share,
                 )  # fmt: skip

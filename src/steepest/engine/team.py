@@ -11,8 +11,9 @@ from .processor import BARRIER_SIZE, CANCELLED
 
 # Python regains control, and so hears Ctrl-C, after each slice of this many seconds.
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.002, 0.04
-# The share of its time that a fit may lose to trying other thread counts.
-_TRIAL_BUDGET = 0.02
+# The share of its time that a fit may lose to trying other thread counts. With all at work it
+# needs little, since the pace of fewer hardly changes; it is a busy neighbour's going that it must notice.
+_TRIAL_BUDGET, _TRIAL_BUDGET_AT_FULL = 0.05, 0.005
 
 
 class Team:
@@ -81,7 +82,8 @@ class Team:
     def _learn(self, threads: int, rows: int, seconds: float) -> None:
         others = [pace for count, pace in self._pace.items() if count != threads]
         lost = max(0.0, seconds - rows * min(others)) if others else 0.0
-        self._credit = min(self._credit + _TRIAL_BUDGET * seconds, _SHORTEST_SLICE / 10) - lost
+        budget = _TRIAL_BUDGET_AT_FULL if threads == self._counts[-1] else _TRIAL_BUDGET
+        self._credit = min(self._credit + budget * seconds, _SHORTEST_SLICE / 10) - lost
         pace = seconds / rows
         self._pace[threads] = (
             (pace + self._pace[threads]) / 2 if threads == self._previous else pace

@@ -21,6 +21,8 @@ from .updates import MOMENTS
 # With fewer multiplications in a wave than this, threads spend longer meeting than working.
 _WORTH_A_THREAD = 150_000
 _FIRST_SLICE_WORK = 20_000_000
+_LOSSES_APART = 16
+_NO_WEIGHTS = np.zeros(0)
 
 
 def padded_views(flat: ndarray, layers: ndarray) -> list[tuple[ndarray, ndarray]]:
@@ -151,18 +153,18 @@ class Workspace:
     ) -> ndarray:
         """Visit the rows in each row of ``orders``, at one rate a step. Returns those losses."""
         epochs, rows = orders.shape
-        starts = np.arange(0, rows, self.batch_rows)
+        self._check(examples, orders, rates.size == epochs * -(-rows // self.batch_rows))
+        batch_weights = _NO_WEIGHTS
         if len(examples.weights):
-            batch_weights = np.add.reduceat(examples.weights[orders], starts, 1, dtype=float)
-        else:
-            batch_weights = np.empty((epochs, len(starts)))
-            batch_weights[:] = np.minimum(rows - starts, self.batch_rows)
-        self._check(examples, orders, rates.size == batch_weights.size)
+            starts = np.arange(0, rows, self.batch_rows)
+            batch_weights = np.add.reduceat(
+                examples.weights[orders], starts, 1, dtype=float
+            ).ravel()
+        losses = np.zeros((epochs, self._shards + len(self._blocks), _LOSSES_APART))
         self._make_room(examples.rows.starts)
         plan = Plan(
-            frozen(orders.ravel(), np.int64), frozen(rates.ravel(), float), batch_weights.ravel(),
-            np.zeros((epochs, self._shards, 16)), np.zeros((epochs, len(self._blocks), 16)),
-        )  # fmt: skip
+            frozen(orders.ravel(), np.int64), frozen(rates.ravel(), float), batch_weights, losses
+        )
         job = self._job
         job["epoch_rows"], job["first_step"], job["seed"] = rows, first_step, seed
         run = train(self.dtype)
@@ -172,7 +174,7 @@ class Workspace:
             return run(*arguments, position, stop, self._owners(threads), barrier, thread, threads)
 
         self.team.run(work, orders.size, self._first_slice, report)
-        return (plan.losses[..., 0].sum(1) + plan.penalties[..., 0].sum(1)) / rows
+        return losses[..., 0].sum(axis=1) / rows
 
     def gradient(self, examples: Examples, picks: ndarray, seed: int = 0) -> tuple[float, ndarray]:
         """With the "report" rule: the objective on one batch, and its gradient."""

@@ -45,6 +45,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     """
 
     _LOSSES = ("log_loss", "logistic")
+    _PLAIN_TARGETS = "biuU"
     loss: str
     class_weight: Any
     label_smoothing: float
@@ -103,6 +104,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         """Train for one epoch on these rows. The first call needs ``classes``: every label."""
         if classes is None and not self.__sklearn_is_fitted__():
             raise ValueError("classes must be passed on the first call to partial_fit.")
+        if classes is not None and self.__sklearn_is_fitted__():
+            known = self._classes.labels
+            if not (np.array_equal(classes, known) or np.array_equal(np.unique(classes), known)):
+                raise ValueError(f"classes={classes} is not the same as before: {known}.")
         if self.class_weight == "balanced":
             raise ValueError(
                 'One batch cannot tell class_weight="balanced": give a dict of weights.'
@@ -179,10 +184,6 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     ) -> tuple[str, Scaling]:
         if fresh:
             self._classes = Classes.of(facts, classes)
-        elif classes is not None and not np.array_equal(np.unique(classes), self._classes.labels):
-            raise ValueError(
-                f"classes={classes} is not the same as before: {self._classes.labels}."
-            )
         elif not (
             incremental or facts.columns or np.array_equal(facts.labels, self._classes.labels)
         ):
@@ -192,9 +193,11 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             )
         self._class_weights = self._classes.weights(self.class_weight, facts)
         against_rest = self.loss == "logistic" and self._classes.outputs > 1
-        return "logistic" if against_rest else self._classes.loss, Scaling.none(
-            self._classes.outputs
-        )
+        loss = "logistic" if against_rest else self._classes.loss
+        return loss, Scaling.none(self._classes.outputs)
+
+    def _are_familiar_targets(self, y: ndarray) -> bool:
+        return y.ndim == 1
 
     def _objective(self) -> Objective:
         return Objective(self._model.network.loss, smoothing=self.label_smoothing)

@@ -1,42 +1,32 @@
 """Fitting a multi-layer perceptron: all that the classifier and the regressor share."""
 
-import functools
+import operator
 import warnings
-from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import numpy as np
-from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
-from ..engine.losses import LOSSES
-from ..engine.records import Examples
-from ..engine.rows import is_sparse
-from ..engine.settings import Objective
-from ..engine.survey import Survey, survey
-from ..network import Network
 from ..storage import PathLike
-from ..threads import permitted_threads
 from ..training.checkpoint import Checkpoint, fingerprint
-from ..training.chunks import ChunkSource
-from ..training.dataset import Dataset, is_large
+from ..training.dataset import Dataset
 from ..training.epochs import DivergenceError, run_epochs
 from ..training.schedules import PLANNED
-from ..training.sources import ArraySource, Source
-from ..training.state import Epoch, Hooks, Recipe, State
-from . import holdout, scaling
-from .fitted import FLOATS, FittedMLP
-from .parameters import check_parameters, one_of, random_stream, warn_of_idle
-from .recipe import architecture, recipe_of
-from .scaled_network import ScaledNetwork
-from .scaling import Scaling
-from .targets import ALL_WEIGHTS_ZERO, checked_weights
+from ..training.sources import Source
+from ..training.state import Epoch, Hooks, Recipe
+from .parameters import check_parameters, defaults, one_of, warn_of_idle
+from .preparing import PreparingMLP
+from .recipe import recipe_of
 from .validator import Validator
 
-# Scales from this many rows are trusted to describe the quantity, not an accident of the batch.
-_SETTLED_ROWS = 32
+
+class _Batch(NamedTuple):
+    """What ``partial_fit`` remembers of its last call."""
+
+    settings: tuple
+    rows: int
+    recipe: Recipe
 
 
 def steps_in_batches(mlp: Any) -> bool:
@@ -45,7 +35,7 @@ def steps_in_batches(mlp: Any) -> bool:
     return True
 
 
-class BaseMLP(FittedMLP, metaclass=ABCMeta):
+class BaseMLP(PreparingMLP):
     """Abstract."""
 
     _LOSSES: tuple[str, ...]
@@ -53,42 +43,8 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
     max_iter: int
     max_fun: int
     warm_start: bool
-    early_stopping: bool
-    validation_fraction: float
-    scale: bool
     verbose: int
-    random_state: Any
-    _columns: Survey
-
-    @abstractmethod
-    def _tidy_targets(self, y: Any) -> ndarray:
-        """``y`` in the shape that the other methods take."""
-
-    @staticmethod
-    @abstractmethod
-    def _describe_targets(y: ndarray, weights: ndarray | None) -> Any:
-        """Facts about some rows' targets, with a method ``merged``."""
-
-    @abstractmethod
-    def _learn_targets(
-        self, facts: Any, fresh: bool, incremental: bool, classes: Any
-    ) -> tuple[str, Scaling]:
-        """Take note of the targets. Returns the engine's loss and the outputs' scales."""
-
-    @abstractmethod
-    def _objective(self) -> Objective:
-        """Without the penalty and the dropout."""
-
-    @abstractmethod
-    def _encoder(self) -> Callable[[Any, ndarray, ndarray | None], Examples]:
-        """A function of X, y and the weights that is light enough to send to a worker."""
-
-    @abstractmethod
-    def _score_outputs(self, outputs: ndarray, y: ndarray, weights: ndarray | None) -> float:
-        """What ``score`` would give, from the network's outputs."""
-
-    def _strata(self, examples: Examples) -> ndarray | None:
-        return None
+    _last_batch: _Batch | None = None
 
     def fit(
         self,
@@ -124,6 +80,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
                     None if X_val is None else self._dataset(X_val, y_val, sample_weight_val, False)
                 )
                 self._prepare(data, fresh, incremental=False)
+                self._last_batch = None
                 saver = None if checkpoint is None else self._checkpoint(checkpoint, data, given)
                 source, validator = self._sources(data, given)
                 recipe = recipe_of(self, self._objective(), source.rows)
@@ -142,15 +99,25 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
-        warn_of_idle(self, check_parameters(self, loss=one_of(self._LOSSES)))
+        # Batches are often tiny, so what has not changed since the last one is not checked again.
+        settings, last = operator.attrgetter(*defaults(type(self)))(self), self._last_batch
+        unchanged = last is not None and all(map(operator.is_, settings, last.settings))
+        if not unchanged:
+            warn_of_idle(self, check_parameters(self, loss=one_of(self._LOSSES)))
         if self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True.")
         fresh = not self.__sklearn_is_fitted__()
         with self._undone_on(ValueError), ExitStack() as stack:
             data = self._dataset(X, y, sample_weight, fresh)
-            self._prepare(data, fresh, incremental=True, classes=classes)
+            if not (unchanged and self._is_familiar(data)):
+                self._prepare(data, fresh, incremental=True, classes=classes)
+            self._fitted().current()
             source, _ = self._sources(data, None)
-            recipe, state = recipe_of(self, self._objective(), source.rows), self._state
+            if not (last and unchanged and last.rows == source.rows):
+                last = _Batch(
+                    settings, source.rows, recipe_of(self, self._objective(), source.rows)
+                )
+            recipe, state = last.recipe, self._state
             if fresh or state.kept_best:
                 state.begin_fit(recipe)
             if recipe.schedule in PLANNED and state.epoch >= recipe.epochs:
@@ -158,93 +125,9 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
                     f"The {recipe.schedule} schedule ended after max_iter={recipe.epochs} epochs. "
                     'Raise max_iter, or set learning_rate="constant".'
                 )
-            state.stopped = ""
+            state.stopped, self._last_batch = "", last
             self._train(source, recipe, self._hooks(stack, recipe), until=state.epoch + 1)
         return self
-
-    def _dataset(self, X: Any, y: Any, weights: Any, fresh: bool) -> Dataset:
-        if is_large(X):
-            data = Dataset(X, y, weights)
-            self._checked(
-                *data.read([slice(0, min(2, data.rows))])[:2], reset=fresh, multi_output=True
-            )
-            return data
-        ready = not fresh and self._is_ready(X) and type(y) is ndarray and y.dtype.kind in "biufU"
-        if not (ready and y.shape == X.shape[:1]):
-            X, y = self._checked(X, y, reset=fresh, multi_output=True)
-        X = X if is_sparse(X) else np.ascontiguousarray(X)
-        return Dataset(X, self._tidy_targets(y), checked_weights(weights, X.shape[0]), large=False)
-
-    def _prepare(self, data: Dataset, fresh: bool, incremental: bool, classes: Any = None) -> None:
-        """Look at the data; then make a network for it, or bring the old one's scales up to date."""
-        threads = permitted_threads(self.n_jobs)
-        describe = functools.partial(_describe, self._describe_targets, data.large, threads)
-        parts = (part for part in data.map(describe) if part)
-        columns, facts = next(parts, (None, None))
-        if columns is None:
-            raise ValueError(ALL_WEIGHTS_ZERO)
-        for more_columns, more_facts in parts:
-            columns, facts = columns.merged(more_columns), facts.merged(more_facts)
-        settled = incremental and not fresh and self._columns.rows >= _SETTLED_ROWS
-        self._columns = self._columns.merged(columns) if incremental and not fresh else columns
-
-        X = data.arrays[0]
-        dtype = _float_type(X) if fresh else self._model.network.dtype
-        loss, targets = self._learn_targets(facts, fresh, incremental, classes)
-        inputs = scaling.for_inputs(self._columns, dtype, is_sparse(X))
-        if not self.scale:
-            inputs, targets = Scaling.none(X.shape[1]), Scaling.none(len(targets.scale))
-        hidden, activations = architecture(self)
-        sizes = (X.shape[1], *hidden, len(targets.scale))
-        if fresh:
-            rng = random_stream(self.random_state)
-            self._model = ScaledNetwork(
-                Network(sizes, activations, loss, 0, rng, dtype), inputs, targets
-            )
-            self._state, self.n_iter_ = State(rng), 0
-            return
-        model, network = self._model, self._model.current()
-        if (sizes, activations, LOSSES[loss].link) != (
-            network.sizes,
-            network.activations,
-            network.link,
-        ):
-            raise ValueError(
-                f"Training cannot continue with other layer sizes, activations or outputs. The model "
-                f"has {network.sizes}, {network.activations} and {network.link}; hidden_layer_sizes, "
-                f"activation, loss and y now ask for {sizes}, {activations} and {LOSSES[loss].link}."
-            )
-        network.loss = loss
-        if model.inputs.differs_from(inputs) or model.targets.differs_from(targets):
-            model.rescale(inputs, targets, settled or not self.scale)
-
-    def _sources(self, data: Dataset, given: Dataset | None) -> tuple[Source, Validator | None]:
-        """The rows to train on, and what measures the validation rows."""
-        encode, state = self._encoder(), self._state
-        splits = self.early_stopping and given is None
-        source: Source
-        held = None
-        if data.large:
-            source = chunks = ChunkSource(data, encode, self.validation_fraction * splits)
-            given = Dataset(*data.read(chunks.held_out)) if splits else given
-        else:
-            examples = encode(*data.arrays)
-            weights = examples.weights if len(examples.weights) else None
-            if weights is not None and not weights.any():
-                raise ValueError(ALL_WEIGHTS_ZERO)
-            # The same rows keep their split, so that none is trained on and then validated on.
-            order, held = state.order, state.held_out
-            rows = sum(len(part) for part in (order, held) if part is not None)
-            if order is None or rows != data.rows or splits != (held is not None):
-                order, held = np.arange(data.rows), None
-                if splits:
-                    fraction, strata = self.validation_fraction, self._strata(examples)
-                    order, held = holdout.split(data.rows, fraction, strata, weights, state.rng)
-            state.order, state.held_out = order, held
-            source = ArraySource(examples, order)
-            if held is not None:
-                given = Dataset(*(None if each is None else each[held] for each in data.arrays))
-        return source, None if given is None else Validator(self, given)
 
     def _checkpoint(self, path: PathLike, data: Dataset, given: Dataset | None) -> Checkpoint:
         digests = [digest for each in (data, given) if each for digest in each.map(fingerprint)]
@@ -285,17 +168,3 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         finally:
             self.n_iter_ = state.epoch - before
             self._model.refresh()
-
-
-def _float_type(X: Any) -> np.dtype:
-    return X.dtype if X.dtype in FLOATS else FLOATS[0]
-
-
-def _describe(
-    describe_targets: Callable, unchecked: bool, threads: int, X: Any, y: ndarray, weights: Any
-) -> tuple[Survey, Any] | None:
-    if unchecked:
-        X, weights = X.astype(_float_type(X), copy=False), checked_weights(weights, len(X))
-    if weights is not None and not weights.any():
-        return None
-    return survey(X, weights, threads), describe_targets(y, weights)

@@ -13,7 +13,9 @@ _AUTO_BATCH = 200
 
 
 def _for_each_layer(name: str, value: Any, layers: int) -> tuple:
-    values = (value,) * layers if np.isscalar(value) else tuple(value)
+    values = (
+        (value,) * layers if isinstance(value, str | float | int | np.generic) else tuple(value)
+    )
     if len(values) != layers:
         raise ValueError(f"{name} has {len(values)} entries, but there are {layers} hidden layers.")
     return values

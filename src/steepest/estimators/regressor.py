@@ -42,6 +42,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     """
 
     _LOSSES = ("squared_error", "poisson", "absolute_error", "huber", "quantile")
+    _PLAIN_TARGETS = "biuf"
     loss: str
     huber_delta: float
     quantile: float
@@ -134,6 +135,10 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         continues = incremental and not fresh and len(facts.mean) == self.n_outputs_
         self._target_columns = self._target_columns.merged(facts) if continues else facts
         return self.loss, scaling.for_targets(self._target_columns, LOSSES[self.loss].link)
+
+    def _are_familiar_targets(self, y: ndarray) -> bool:
+        possible = y.size == len(y) * self.n_outputs_ and (self.loss != "poisson" or y.min() >= 0)
+        return possible and self._model.targets.covers(y)
 
     def _objective(self) -> Objective:
         parameter = self.huber_delta if self.loss == "huber" else self.quantile

@@ -33,6 +33,10 @@ class Scaling(NamedTuple):
         near = abs(self.offset) <= 1e3 * self.scale
         return bool((near & (self.scale > 1e-30) & (self.scale < 1e30)).all())
 
+    def covers(self, values: ndarray) -> bool:
+        """Whether these values are finite and, once scaled, moderate."""
+        return bool((abs(values - self.offset) <= 8 * self.scale).all())
+
     def differs_from(self, other: "Scaling") -> bool:
         """By enough to matter to training, or to the zeros of sparse rows."""
         ratio, gap = self.scale / other.scale, abs(self.offset - other.offset)

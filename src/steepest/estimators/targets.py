@@ -79,7 +79,8 @@ class Classes:
         if tally.columns:
             return cls(np.arange(tally.columns), multilabel=True)
         labels = tally.labels if declared is None else np.unique(np.asarray(declared))
-        check_classification_targets(np.repeat(labels, 3))  # Repeated, or it suspects a regression.
+        if labels.dtype.kind not in "biuU":
+            check_classification_targets(labels.repeat(3))  # Repeated, or it suspects a regression.
         return cls(labels)
 
     @property

@@ -26,7 +26,9 @@ _QUANTITY = "|".join([*cells.NUMBER_PATTERNS.values(), cells.DATE_PATTERN])
 
 def _guess_encoding(sample: bytes, label: str) -> str:
     # A lone ° or £ is also a half-width kana, but Japanese never comes one byte at a time.
-    japanese = ["cp932"] * bool(not sample.isascii() and re.search(rb"[\x80-\xff].?[\x80-\xff]", sample))
+    japanese = ["cp932"] * bool(
+        not sample.isascii() and re.search(rb"[\x80-\xff].?[\x80-\xff]", sample)
+    )
     candidates = _WIDE_ENCODINGS if b"\0" in sample else ["utf_8", *japanese, "cp1252"]
     matches = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1)
     if not matches:
@@ -90,6 +92,7 @@ class Delimited:
                 sample = sample[: end + end % 2 * (b"\0" in sample)] or sample
         self.encoding = encoding or _guess_encoding(sample, label)
         text = sample.decode(self.encoding).removeprefix("\ufeff")
+        text = "\n".join(text.split("\n", 3 * _SAMPLE_ROWS)[: 3 * _SAMPLE_ROWS])
         self.separator = separator or self._guess_separator(text)
         rows = list(itertools.islice(_split(text, self.separator), _SAMPLE_ROWS))
         self._find_table(rows, header, known)

@@ -14,7 +14,7 @@ from ..tabular.kinds import read_as, read_strictly
 from ..tabular.stream import Batch, Stream
 from .tables import TableFile
 
-_MOST_WHOLE_NUMBER_CLASSES = 20
+_MOST_WHOLE_NUMBER_CLASSES, _GLANCE = 20, 1000
 _ADVICE = (
     "Mend the cell, or have the column read as categories or left out (--categorical, --drop)."
 )
@@ -64,7 +64,9 @@ class TrainingTable:
         if kind == "ignore" or kind in cells.DATE_KINDS:
             raise ValueError(f"{subject} must be numbers or categories, and cannot be left out.")
         _, values = read_target(head, self.target, kind, classifies=False)
-        distinct = len(set(values.tolist()))
+        distinct = len(set(values[:_GLANCE].tolist()))
+        if kind == "category" or distinct <= _MOST_WHOLE_NUMBER_CLASSES:
+            distinct = len(pa.array(values).unique())
         if whole and distinct < 2:
             raise ValueError(f"{subject} is {values[0] if distinct else 'empty'} in every row.")
         if kind == "category":
