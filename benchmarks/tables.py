@@ -62,8 +62,13 @@ if __name__ == "__main__":
         )
         ratios.append((error / peer_error, seconds / peer_seconds))
         print_row(
-            name, f"{error:.4f}", f"{peer_error:.4f}", f"{ratios[-1][0]:.3f}",
-            f"{seconds:.1f}", f"{peer_seconds:.1f}", f"{ratios[-1][1]:.2f}",
-        )  # fmt: skip
+            name,
+            f"{error:.4f}",
+            f"{peer_error:.4f}",
+            f"{ratios[-1][0]:.3f}",
+            f"{seconds:.1f}",
+            f"{peer_seconds:.1f}",
+            f"{ratios[-1][1]:.2f}",
+        )
     error, seconds = np.exp(np.log(ratios).mean(0))
     print_row("geometric mean", "", "", f"{error:.3f}", "", "", f"{seconds:.2f}")

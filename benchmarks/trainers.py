@@ -25,10 +25,17 @@ def _estimator(module, recipe, X, y, **options):
     kind = module.MLPClassifier if y.dtype.kind == "i" else module.MLPRegressor
     options |= {"momentum": 0} if recipe.solver == "sgd" else {}
     model = kind(
-        hidden_layer_sizes=recipe.hidden, activation=recipe.activation, solver=recipe.solver,
-        batch_size=recipe.batch, learning_rate_init=recipe.rate, max_iter=recipe.epochs,
-        alpha=0, n_iter_no_change=recipe.epochs, random_state=0, **options,
-    )  # fmt: skip
+        hidden_layer_sizes=recipe.hidden,
+        activation=recipe.activation,
+        solver=recipe.solver,
+        batch_size=recipe.batch,
+        learning_rate_init=recipe.rate,
+        max_iter=recipe.epochs,
+        alpha=0,
+        n_iter_no_change=recipe.epochs,
+        random_state=0,
+        **options,
+    )
     return lambda: (model.fit(X, y).loss_, model.predict)
 
 

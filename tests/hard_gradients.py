@@ -149,12 +149,29 @@ def float32_gradient_of_float64(rng):
 
 
 CASES = [
-    relu_net, float32_relu_net, large_relu_net, float32_core_with_float64_penalty, fine_ripple,
-    timestamps, printed_to_six_places, raises_outside_domain, on_the_edge_of_domain, huge_values,
-    tiny_values, tiny_point, at_the_origin, ill_conditioned_solve, log_determinant, loose_solver,
-    huber_at_its_joint, large_lasso, many_mixed_units, beside_a_jump, float32_median_regression,
+    relu_net,
+    float32_relu_net,
+    large_relu_net,
+    float32_core_with_float64_penalty,
+    fine_ripple,
+    timestamps,
+    printed_to_six_places,
+    raises_outside_domain,
+    on_the_edge_of_domain,
+    huge_values,
+    tiny_values,
+    tiny_point,
+    at_the_origin,
+    ill_conditioned_solve,
+    log_determinant,
+    loose_solver,
+    huber_at_its_joint,
+    large_lasso,
+    many_mixed_units,
+    beside_a_jump,
+    float32_median_regression,
     float32_gradient_of_float64,
-]  # fmt: skip
+]
 
 
 def with_steepest_entry_scaled(grad, x, factor):

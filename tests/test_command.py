@@ -1,5 +1,6 @@
 import io
 import json
+import typing
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ from conftest import idx_bytes, python
 from samples import fitted, houses, inputs_of
 
 import steepest
+from steepest.cli import options
+from steepest.engine.activations import ACTIVATIONS
+from steepest.engine.losses import LOSSES
 
 TABLE = houses()
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -57,7 +61,8 @@ def test_options_reach_the_model_which_predicts_and_exports(run, idx_folder):
         "train", idx_folder, "-o", "m", *options.split(), "--l2", 0.1, "--dropout", 0.2, "--seed", 3
     )
     model = steepest.load("m")
-    names = "hidden_layer_sizes activation loss solver learning_rate_init batch_size alpha dropout random_state"
+    names = "hidden_layer_sizes activation loss solver learning_rate_init "
+    names += "batch_size alpha dropout random_state"
     assert [getattr(model, name) for name in names.split()] == [
         (9, 8),
         "tanh",
@@ -214,3 +219,8 @@ def test_the_report_on_images(run):
         word in page
         for word in ("validation", "Confusion", "Calibration", "Pixel importance", "read as")
     )
+
+
+def test_the_options_offer_every_activation_and_loss():
+    assert typing.get_args(options.ActivationName) == tuple(ACTIVATIONS)
+    assert set(typing.get_args(options.LossName)) == set(LOSSES) - {"linear"}

@@ -201,9 +201,14 @@ def test_one_against_rest_and_label_smoothing():
 
 @pytest.mark.parametrize(
     ("options", "expected"),
-    [({}, 1), ({"loss": "absolute_error"}, np.log(2)), ({"loss": "quantile", "quantile": 0.9}, np.log(10)),
-     ({"loss": "huber", "huber_delta": 0.01}, np.log(2)), ({"loss": "poisson"}, 1)],
-)  # fmt: skip
+    [
+        ({}, 1),
+        ({"loss": "absolute_error"}, np.log(2)),
+        ({"loss": "quantile", "quantile": 0.9}, np.log(10)),
+        ({"loss": "huber", "huber_delta": 0.01}, np.log(2)),
+        ({"loss": "poisson"}, 1),
+    ],
+)
 def test_each_loss_aims_at_its_statistic(options, expected):
     y = -1000 * np.log(np.linspace(0, 1, 2002)[1:-1])
     model = MLPRegressor(hidden_layer_sizes=(), solver="lbfgs", random_state=0, **options)
@@ -264,10 +269,21 @@ def test_pipelines_searches_and_calibration():
 
 @pytest.mark.parametrize(
     "options",
-    [{"alpha": -1}, {"alpha": np.nan}, {"hidden_layer_sizes": (5, 0)}, {"hidden_layer_sizes": 2.5},
-     {"activation": "swish"}, {"activation": ["relu"] * 3}, {"dropout": 1}, {"batch_size": 0},
-     {"loss": "huber"}, {"n_jobs": 0}, {"shuffle": "no"}, {"learning_rate": 0.1}],
-)  # fmt: skip
+    [
+        {"alpha": -1},
+        {"alpha": np.nan},
+        {"hidden_layer_sizes": (5, 0)},
+        {"hidden_layer_sizes": 2.5},
+        {"activation": "swish"},
+        {"activation": ["relu"] * 3},
+        {"dropout": 1},
+        {"batch_size": 0},
+        {"loss": "huber"},
+        {"n_jobs": 0},
+        {"shuffle": "no"},
+        {"learning_rate": 0.1},
+    ],
+)
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         MLPClassifier(**options).fit(WINE, GRAPES)

@@ -275,9 +275,16 @@ def test_a_data_frame_with_early_stopping_raises_no_warning_about_names(kind):
 
 @pytest.mark.parametrize(
     "options",
-    [{"momentum": 0.5}, {"solver": "sgd", "beta_1": 0.5}, {"solver": "lbfgs", "dropout": 0.5},
-     {"power_t": 1}, {"validation_fraction": 0.3}, {"quantile": 0.9}, {"max_fun": 5}],
-)  # fmt: skip
+    [
+        {"momentum": 0.5},
+        {"solver": "sgd", "beta_1": 0.5},
+        {"solver": "lbfgs", "dropout": 0.5},
+        {"power_t": 1},
+        {"validation_fraction": 0.3},
+        {"quantile": 0.9},
+        {"max_fun": 5},
+    ],
+)
 def test_no_parameter_is_ignored_silently(options):
     with pytest.warns(UserWarning, match=f"{list(options)[-1]}=.* has no effect"):
         R(max_iter=1, **options).fit(X, Y)

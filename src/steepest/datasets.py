@@ -63,7 +63,8 @@ def fetch(name: str) -> Path:
         except (OSError, ValueError) as error:
             cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
             raise OSError(
-                f"Could not download {url + file} ({cause}). If you have the files, give their folder."
+                f"Could not download {url + file} ({cause}). "
+                "If you have the files, give their folder."
             ) from error
     return folder
 

@@ -16,10 +16,13 @@ class Display:
         self._bar = None
         if console.is_terminal or console.is_jupyter:
             self._bar = Progress(
-                TextColumn("{task.description}"), BarColumn(bar_width=24),
-                TimeRemainingColumn(), TextColumn("left  {task.fields[losses]}"),
-                console=console, refresh_per_second=5,
-            )  # fmt: skip
+                TextColumn("{task.description}"),
+                BarColumn(bar_width=24),
+                TimeRemainingColumn(),
+                TextColumn("left  {task.fields[losses]}"),
+                console=console,
+                refresh_per_second=5,
+            )
             self._task = self._bar.add_task(f"{noun} 0/{epochs}", total=epochs, losses="")
 
     def __enter__(self) -> Self:

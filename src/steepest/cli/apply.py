@@ -50,7 +50,8 @@ class _Input:
         if self._tabular or images.rows.shape[1] != self._model.n_features_in_:
             takes = "a table" if self._tabular else f"{self._model.n_features_in_} inputs"
             raise ValueError(
-                f"{self._options.model} takes {takes}, but {self._options.data} has images of {shape}."
+                f"{self._options.model} takes {takes}, "
+                f"but {self._options.data} has images of {shape}."
             )
 
     def _match(self, by_name: bool) -> dict[str, str]:
@@ -103,7 +104,8 @@ class _Input:
             )
         elif empty := [name for name in self._sources if typed[name].null_count]:
             raise ValueError(
-                f"{self.table.path} has missing values in column {self._sources[empty[0]]!r}, which this model cannot take."
+                f"{self.table.path} has missing values in column {self._sources[empty[0]]!r}, "
+                "which this model cannot take."
             )
         if hasattr(self._model, "feature_names_in_"):
             return typed
@@ -138,9 +140,11 @@ def run_evaluate(options: SimpleNamespace) -> None:
                 outputs, unlabelled = outputs[present], unlabelled + len(present) - len(true)
             if outputs.ndim != (1 if classes is None else 2) or _is_multilabel(model):
                 raise ValueError(f"{options.model} predicts several targets; evaluate scores one.")
-            if len(true) and classes is None:
+            if not len(true):
+                continue
+            if classes is None:
                 scores.add_numbers(true, outputs)
-            elif len(true):
+            else:
                 numbers = _class_numbers(true, classes)
                 scores.add_classes(numbers, outputs)
                 unknown += int((numbers < 0).sum())
@@ -200,6 +204,6 @@ def run_predict(options: SimpleNamespace) -> None:
         defused = predictions.write_csv(batches(), sys.stdout.buffer)
     if defused:
         note(
-            f"Put a leading ' on {count(defused, 'cell')} that a spreadsheet would run as a formula. "
-            "Parquet output is exact."
+            f"Put a leading ' on {count(defused, 'cell')} that a spreadsheet would run "
+            "as a formula. Parquet output is exact."
         )

@@ -23,6 +23,7 @@ class Images(NamedTuple):
 def read_images(data: str, part: str) -> Images | None:
     """The "train" or "test" part; or None, if ``data`` is a table."""
     path = Path(data)
+    pair: tuple[np.ndarray, np.ndarray] | None
     if path.is_dir():
         pair = read_pair(path, part)
     elif path.is_file() and "-ubyte" in path.name:

@@ -13,7 +13,10 @@ from .images import read_images
 from .paths import check_outputs, unused_model_name
 
 _FOR_IMAGES = "layers activation loss solver rate batch_size l2 dropout input_dropout"
-_FOR_TABLES = "target task effort drop numeric categorical date header separator encoding sheet decimal day_first"
+_FOR_TABLES = (
+    "target task effort drop numeric categorical date "
+    "header separator encoding sheet decimal day_first"
+)
 _INTERRUPTED = 130
 
 

@@ -71,7 +71,7 @@ def train_on_images(images: Images, options: SimpleNamespace) -> None:
         f"{options.data}: {count(len(numbers), 'image')} of {'×'.join(map(str, shape))}, "
         f"in {len(classes)} classes."
     ]
-    held, validation = None, {}
+    held, validation = None, dict[str, Any]()
     if options.report:
         rng = np.random.RandomState(options.seed)
         parts = holdout.split(len(numbers), _HELD_OUT_FOR_REPORT, numbers, None, rng)

@@ -36,7 +36,7 @@ def _asked_kinds(file: TableFile, options: SimpleNamespace) -> dict[str, str]:
         "category": options.categorical,
         "ignore": options.drop,
     }
-    asked = {}
+    asked: dict[str, str] = {}
     for kind, given in flags.items():
         for text in given or ():
             names = [text] if text.strip() in file.names else text.split(",")
@@ -144,7 +144,13 @@ def train_on_table(options: SimpleNamespace) -> None:
         from ..report.findings import write_table_report
 
         write_table_report(
-            options.report, f"{target}, from {file.path.name}", _describe_table(table, model) + score,
-            _describe_columns(model), model, held.table, held.y, _held_out_importance(model, table.stream),
-        )  # fmt: skip
+            options.report,
+            f"{target}, from {file.path.name}",
+            _describe_table(table, model) + score,
+            _describe_columns(model),
+            model,
+            held.table,
+            held.y,
+            _held_out_importance(model, table.stream),
+        )
         say(f"Wrote {options.report}.")

@@ -16,16 +16,17 @@ from .host import FEATURES
 
 # The engine never allocates, so it does without reference counts, which cost more than a tile.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_INTERNAL)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """``compiled``, for a function with one caller: no call at run time, and less to compile."""
-    return numba.njit(no_cpython_wrapper=True, inline="always", **_OPTIONS)(function)
+    return numba.njit(inline="always", **_INTERNAL)(function)
 
 
 def entry_point(function: Any) -> Callable[[np.dtype], Callable[..., Any]]:

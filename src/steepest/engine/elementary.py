@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -88,7 +88,7 @@ def sigmoid(x: Value) -> Value:
 def normal_distribution(x: Value) -> tuple[Value, Value]:
     """Φ(x) and the density φ(x). The tail over the density is smooth in t = 1 / (4 + |x|)."""
 
-    def tail_over_density(t: np.ndarray) -> list[float]:
+    def tail_over_density(t: np.ndarray) -> Any:
         return [
             math.erfc(z / math.sqrt(2)) * math.exp(z * z / 2) * math.sqrt(math.pi / 2)
             for z in 1 / t - 4

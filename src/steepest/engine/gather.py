@@ -57,9 +57,15 @@ def gather_dense(rows: Rows, picks: ndarray, left: int, right: int, out: ndarray
 
 @compiled
 def gather_sparse(
-    rows: Rows, picks: ndarray, first: int, last: int,
-    dropout: float, key: int, block_of_input: ndarray, out: Entries,
-) -> None:  # fmt: skip
+    rows: Rows,
+    picks: ndarray,
+    first: int,
+    last: int,
+    dropout: float,
+    key: int,
+    block_of_input: ndarray,
+    out: Entries,
+) -> None:
     """Copy a wave's rows from ``first`` to ``last``, and note where each crosses into a block."""
     place = 0
     for i in range(last):

@@ -41,9 +41,15 @@ def _flaws(matrix: Array) -> Value:
 
 @entry_point
 def _infer(
-    jobs: ndarray, layers: ndarray, parameters: ndarray, scratch: ndarray, own: ndarray,
-    examples: Examples, picks: ndarray, out: ndarray,
-) -> tuple[float, float]:  # fmt: skip
+    jobs: ndarray,
+    layers: ndarray,
+    parameters: ndarray,
+    scratch: ndarray,
+    own: ndarray,
+    examples: Examples,
+    picks: ndarray,
+    out: ndarray,
+) -> tuple[float, float]:
     """Write the picked rows' predictions. Returns their summed loss, and NaN for a flawed input."""
     job, rows, mode = jobs[0], examples.rows, flush_subnormals()
     weights, bias = view(parameters, layers[1].weights), view(parameters, layers[1].bias)

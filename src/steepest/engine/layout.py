@@ -4,6 +4,7 @@ import functools
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ _DENSE_BLOCK_ROWS, _HALVED_INPUTS = 64, 256
 _FIRST_LEVEL_BYTES, _SECOND_LEVEL_BYTES = 26_000, 128_000
 
 
-def round_up(number: int, multiple: int) -> int:
+def round_up(number: Any, multiple: int) -> Any:
     return -(-number // multiple) * multiple
 
 

@@ -127,8 +127,7 @@ class Plan(NamedTuple):
     losses: ndarray
 
 
-@intrinsic
-def view(_: Any, flat: Any, region: Any) -> Any:
+def _view(_: Any, flat: Any, region: Any) -> Any:
     """In compiled code, the matrix that a region describes."""
     matrix = types.Array(flat.dtype, 2, "A", readonly=not flat.mutable)
 
@@ -145,6 +144,9 @@ def view(_: Any, flat: Any, region: Any) -> Any:
         return result._getvalue()
 
     return matrix(flat, region), generate
+
+
+view: Any = intrinsic(_view)
 
 
 def numpy_view(flat: ndarray, region: Any) -> ndarray:

@@ -65,9 +65,13 @@ class Reader:
         offsets, factors = np.zeros((2, width + SLACK), dtype)
         offsets[:width], factors[:width] = offset, 1 / scale
         self._blank = Rows(
-            frozen(np.zeros((0, width)), dtype), frozen(offsets, dtype), frozen(factors, dtype),
-            frozen((), np.int64), frozen((), np.int32), frozen((), dtype),
-        )  # fmt: skip
+            frozen(np.zeros((0, width)), dtype),
+            frozen(offsets, dtype),
+            frozen(factors, dtype),
+            frozen((), np.int64),
+            frozen((), np.int32),
+            frozen((), dtype),
+        )
 
     def rows(self, X: Any) -> Rows:
         if len(X.shape) != 2 or X.shape[1] != self.width:

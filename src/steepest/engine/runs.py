@@ -11,7 +11,6 @@ Gates let one threshold grow sharp quickly, and let a useless column fade.
 
 from typing import Any
 
-import numpy as np
 from numpy import ndarray
 
 from .compiler import compiled
@@ -55,16 +54,25 @@ def _dot(left: Array, right: Array) -> Value:
 
 @compiled
 def update_runs(
-    job: Any, rate: float, rate_factor: float, shrink: float, share: float, joined: ndarray,
-    planes: ndarray, sums: ndarray, weights: ndarray, first: ndarray, second: ndarray,
-) -> None:  # fmt: skip
+    job: Any,
+    rate: float,
+    rate_factor: float,
+    shrink: float,
+    share: float,
+    joined: ndarray,
+    planes: ndarray,
+    sums: ndarray,
+    weights: ndarray,
+    first: ndarray,
+    second: ndarray,
+) -> None:
     """``joined`` says of each row whether it continues the run of the row before."""
     rows = len(weights)
     gates, slopes, before = planes[GATES, :, :rows], planes[SLOPES], planes[BEFORE, 0]
     _to_increments(joined, weights, sums)
 
     # For w = gate·v, the slope in the gate is Σ w·∂w / gate.
-    start, total = np.int64(0), 0.0
+    start, total = 0, 0.0
     for row in range(rows):
         stretch = _dot(weights[row : row + 1], sums[row : row + 1])
         slopes[_OWN, row], before[row] = (
@@ -79,16 +87,30 @@ def update_runs(
     for kind in (_OWN, _RUN):
         pace, one = _PACES[kind], slice(kind, kind + 1)
         update(
-            job, pace * rate, 1 - pace * (1 - shrink), share, 0.0,
-            slopes[one], gates[one], planes[FIRST, one], planes[SECOND, one],
-        )  # fmt: skip
+            job,
+            pace * rate,
+            1 - pace * (1 - shrink),
+            share,
+            0.0,
+            slopes[one],
+            gates[one],
+            planes[FIRST, one],
+            planes[SECOND, one],
+        )
 
     for row in range(rows):
         for kind in (_OWN, _RUN):
             gates[kind, row] = max(gates[kind, row], _LEAST_GATE)
         gate, one = gates[_OWN, row] * gates[_RUN, row], slice(row, row + 1)
         update(
-            job, rate * rate_factor * gate, shrink * gate / before[row], share, 0.0,
-            sums[one], weights[one], first[one], second[one],
-        )  # fmt: skip
+            job,
+            rate * rate_factor * gate,
+            shrink * gate / before[row],
+            share,
+            0.0,
+            sums[one],
+            weights[one],
+            first[one],
+            second[one],
+        )
     _from_increments(joined, weights)

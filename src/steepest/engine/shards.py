@@ -32,9 +32,15 @@ def _edge(shard: int, shards: int, rows: int) -> int:
 
 @compiled
 def sum_gradient(
-    job: Any, layers: ndarray, scratch: ndarray, number: int,
-    first_input: int, first: int, last: int, sums: ndarray,
-) -> None:  # fmt: skip
+    job: Any,
+    layers: ndarray,
+    scratch: ndarray,
+    number: int,
+    first_input: int,
+    first: int,
+    last: int,
+    sums: ndarray,
+) -> None:
     """sums = a[l − 1]ᵀ·δ[l], over some rows and for the inputs from ``first_input`` on."""
     inputs = view(scratch, layers[number - 1].values)[first:last, first_input:]
     deltas, zeros = view(scratch, layers[number].deltas)[first:last], view(scratch, job.zeros)
@@ -43,9 +49,18 @@ def sum_gradient(
 
 @compiled
 def _multiply_inputs(
-    job: Any, layers: ndarray, parameters: ndarray, scratch: ndarray, rows: Rows, picks: ndarray,
-    first: int, last: int, left: int, right: int, key: int,
-) -> None:  # fmt: skip
+    job: Any,
+    layers: ndarray,
+    parameters: ndarray,
+    scratch: ndarray,
+    rows: Rows,
+    picks: ndarray,
+    first: int,
+    last: int,
+    left: int,
+    right: int,
+    key: int,
+) -> None:
     """Read some dense rows and columns, and form their part of z[1]."""
     inputs = view(scratch, layers[0].values)[first:last, left:right]
     gather_dense(rows, picks[first:], left, right, inputs)
@@ -58,9 +73,16 @@ def _multiply_inputs(
 
 @inlined
 def multiply_halves(
-    job: Any, layers: ndarray, memory: Memory, inputs: Rows, picks: ndarray,
-    rows: int, key: int, thread: int, threads: int,
-) -> None:  # fmt: skip
+    job: Any,
+    layers: ndarray,
+    memory: Memory,
+    inputs: Rows,
+    picks: ndarray,
+    rows: int,
+    key: int,
+    thread: int,
+    threads: int,
+) -> None:
     """For a wide first layer, threads divide its inputs in two as well as its rows.
 
     Its inputs and weights, the bulk of the data, then need not travel between cores.
@@ -73,16 +95,34 @@ def multiply_halves(
         left, right = (job.middle, layers[1].weights.rows) if half else (0, job.middle)
         if first < last:
             _multiply_inputs(
-                job, layers, memory.parameters, memory.scratch[0], inputs, picks,
-                first, last, left, right, key,
-            )  # fmt: skip
+                job,
+                layers,
+                memory.parameters,
+                memory.scratch[0],
+                inputs,
+                picks,
+                first,
+                last,
+                left,
+                right,
+                key,
+            )
 
 
 @inlined
 def propagate(
-    job: Any, layers: ndarray, memory: Memory, examples: Examples, picks: ndarray,
-    rows: int, key: int, share: float, losses: ndarray, thread: int, threads: int,
-) -> None:  # fmt: skip
+    job: Any,
+    layers: ndarray,
+    memory: Memory,
+    examples: Examples,
+    picks: ndarray,
+    rows: int,
+    key: int,
+    share: float,
+    losses: ndarray,
+    thread: int,
+    threads: int,
+) -> None:
     """Leave every layer's deltas, each shard's loss, and its part of the sharded gradients."""
     parameters, own = memory.parameters, memory.own[thread]
     scratch = memory.scratch[thread if job.all_sharded else 0]
@@ -92,9 +132,15 @@ def propagate(
     mine, others = shards * thread // threads, shards * (thread + 1) // threads
     if len(cuts):
         gather_sparse(
-            examples.rows, picks, _edge(mine, shards, rows), _edge(others, shards, rows),
-            layers[0].dropout, key, memory.block_of_input, memory.entries,
-        )  # fmt: skip
+            examples.rows,
+            picks,
+            _edge(mine, shards, rows),
+            _edge(others, shards, rows),
+            layers[0].dropout,
+            key,
+            memory.block_of_input,
+            memory.entries,
+        )
     # Small layers take a shard at a time, each moved to the top of the thread's own scratch.
     # Large ones take all at once, so that their weights are fetched once.
     together = 1 if job.all_sharded else shards
@@ -110,9 +156,18 @@ def propagate(
             add(sums, view(scratch, job.second_half)[first:], sums)
         else:
             _multiply_inputs(
-                job, layers, parameters, scratch, examples.rows, picks[moved:],
-                first, last, zero, layers[1].weights.rows, key + moved,
-            )  # fmt: skip
+                job,
+                layers,
+                parameters,
+                scratch,
+                examples.rows,
+                picks[moved:],
+                first,
+                last,
+                zero,
+                layers[1].weights.rows,
+                key + moved,
+            )
         forward(layers, parameters, scratch, first, last, key + moved)
         for shard in range(sweep, end):
             top, bottom = _edge(shard, shards, rows), _edge(shard + 1, shards, rows)

@@ -10,9 +10,14 @@ from .values import Array, Value
 
 @kernel
 def multiply_sparse(
-    values: Array, columns: Array, starts: Array, stops: Array,
-    weights: Array, bias: Array, out: Array,
-) -> None:  # fmt: skip
+    values: Array,
+    columns: Array,
+    starts: Array,
+    stops: Array,
+    weights: Array,
+    bias: Array,
+    out: Array,
+) -> None:
     """out = bias + X·weights."""
     for strip in strips(out, WIDEST_STRIP):
         for row in loop(0, out.shape[0]):
@@ -25,9 +30,14 @@ def multiply_sparse(
 
 @kernel
 def add_sparse_gradient(
-    values: Array, columns: Array, starts: Array, stops: Array,
-    deltas: Array, first_column: Value, out: Array,
-) -> None:  # fmt: skip
+    values: Array,
+    columns: Array,
+    starts: Array,
+    stops: Array,
+    deltas: Array,
+    first_column: Value,
+    out: Array,
+) -> None:
     """out += Xᵀ·deltas, for the columns of X from ``first_column`` on."""
     for strip in strips(out, WIDEST_STRIP):
         for row in loop(0, deltas.shape[0]):

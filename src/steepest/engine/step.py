@@ -46,9 +46,15 @@ def _block_gradient(
 
 @inlined
 def _update_block(
-    job: Any, layer: Any, block: Any, memory: Memory,
-    sums: ndarray, rate: float, correction: float, share: float,
-) -> float:  # fmt: skip
+    job: Any,
+    layer: Any,
+    block: Any,
+    memory: Memory,
+    sums: ndarray,
+    rate: float,
+    correction: float,
+    share: float,
+) -> float:
     """Returns the block's part of the penalty."""
     region, squares = block.region, 0.0
     weights = view(memory.parameters, region)
@@ -57,9 +63,18 @@ def _update_block(
     rate *= correction
     if len(memory.joined) and block.cut >= 0:
         update_runs(
-            job, rate, block.rate_factor, shrink, share, memory.joined[block.first_row :],
-            memory.gates[block.cut], sums, weights, first, second,
-        )  # fmt: skip
+            job,
+            rate,
+            block.rate_factor,
+            shrink,
+            share,
+            memory.joined[block.first_row :],
+            memory.gates[block.cut],
+            sums,
+            weights,
+            first,
+            second,
+        )
     else:
         rate *= block.rate_factor
         squares = update(job, rate, shrink, share, l2, sums, weights, first, second)
@@ -70,9 +85,19 @@ def _update_block(
 
 @entry_point
 def train(
-    jobs: ndarray, layers: ndarray, blocks: ndarray, memory: Memory, examples: Examples, plan: Plan,
-    position: int, stop: int, owners: ndarray, barrier: ndarray, thread: int, threads: int,
-) -> int:  # fmt: skip
+    jobs: ndarray,
+    layers: ndarray,
+    blocks: ndarray,
+    memory: Memory,
+    examples: Examples,
+    plan: Plan,
+    position: int,
+    stop: int,
+    owners: ndarray,
+    barrier: ndarray,
+    thread: int,
+    threads: int,
+) -> int:
     """Run whole waves of the plan from ``position`` until ``stop``. Returns the new position."""
     job, mode, arrivals = jobs[0], flush_subnormals(), threads
     epoch_steps = (job.epoch_rows + job.batch_rows - 1) // job.batch_rows
@@ -127,9 +152,15 @@ def train(
                 copy(sums, view(memory.carried, block.region))
             else:
                 losses[-1 - number] += (share * batch_rows) * _update_block(
-                    job, layers[block.layer], block, memory,
-                    sums, plan.rates[step], correction, share,
-                )  # fmt: skip
+                    job,
+                    layers[block.layer],
+                    block,
+                    memory,
+                    sums,
+                    plan.rates[step],
+                    correction,
+                    share,
+                )
         arrivals += 2 * threads
         going = meet(barrier, arrivals)
         position += rows

@@ -34,10 +34,14 @@ class Survey(NamedTuple):
         with np.errstate(over="ignore", invalid="ignore"):
             variance = (1 - share) * (self.variance + share * gap * gap) + share * other.variance
         return Survey(
-            self.rows + other.rows, weight,
-            np.minimum(self.low, other.low), np.maximum(self.high, other.high),
-            self.filled + other.filled, self.mean + share * gap, variance,
-        )  # fmt: skip
+            self.rows + other.rows,
+            weight,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            self.filled + other.filled,
+            self.mean + share * gap,
+            variance,
+        )
 
 
 def survey(X: Any, weights: ndarray | None = None, threads: int = 1) -> Survey:

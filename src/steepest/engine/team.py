@@ -11,8 +11,8 @@ from .processor import BARRIER_SIZE, CANCELLED
 
 # Python regains control, and so hears Ctrl-C, after each slice of this many seconds.
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.002, 0.04
-# The share of its time that a fit may lose to trying other thread counts. With all at work it
-# needs little, since the pace of fewer hardly changes; it is a busy neighbour's going that it must notice.
+# The share of its time that a fit may lose to trying other thread counts. With all threads at
+# work it needs little, since the pace of fewer hardly changes.
 _TRIAL_BUDGET, _TRIAL_BUDGET_AT_FULL = 0.05, 0.005
 
 

@@ -45,9 +45,16 @@ MOMENTS = {"descent": 0, "momentum": 1, "nesterov": 1, "adam": 2, "report": 1}
 
 @kernel
 def update(
-    job: Record, rate: Value, shrink: Value, share: Value, l2: Value,
-    sums: Array, weights: Array, first: Array, second: Array,
-) -> Value:  # fmt: skip
+    job: Record,
+    rate: Value,
+    shrink: Value,
+    share: Value,
+    l2: Value,
+    sums: Array,
+    weights: Array,
+    first: Array,
+    second: Array,
+) -> Value:
     """Step along (sums + l2·weights)·share, and return the old weights' sum of squares.
 
     ``shrink`` is decoupled weight decay (Loshchilov and Hutter, 2019).

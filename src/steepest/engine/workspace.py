@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -91,7 +90,10 @@ class Workspace:
             aligned((places.trained_size * wanted,), dtype) for wanted in needed
         )
         self._memory = Memory(
-            aligned((places.parameter_size,), dtype), first, second, carried,
+            aligned((places.parameter_size,), dtype),
+            first,
+            second,
+            carried,
             shards=apart(self._shards, places.sharded_size, dtype),
             scratch=apart(threads if self._job["all_sharded"] else 1, places.scratch_size, dtype),
             own=apart(threads, places.own_size, dtype),
@@ -99,9 +101,10 @@ class Workspace:
             block_of_input=np.repeat(cut_blocks["cut"], cut_blocks["region"]["rows"]).astype("i4"),
             joined=joined,
             gates=gates,
-        )  # fmt: skip
+        )
         self._parameters, *self._moments = (
-            padded_views(flat, self._layers[1:]) for flat in self._memory[: 1 + moments]
+            padded_views(flat, self._layers[1:])
+            for flat in (self._memory.parameters, first, second)[: 1 + moments]
         )
         self._transposes = [
             (weights.T, numpy_view(self._memory.parameters, layer["transposed"]))
@@ -197,7 +200,7 @@ class Workspace:
         """Grow the entries to hold any wave of these sparse rows."""
         if not len(starts) or starts is self._roomy_for:
             return
-        sizes: Any = round_up(np.diff(starts), ENTRY_GROUP)
+        sizes = round_up(np.diff(starts), ENTRY_GROUP)
         # A wave that spans no epoch's end holds no row twice.
         needed = int(np.sort(sizes)[-self.wave_rows :].sum()) + ENTRY_GROUP
         entries = self._memory.entries

@@ -26,15 +26,15 @@ class Estimator(BaseEstimator):
 
     def _keep_parameters(self, given: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update((name, value) for name, value in given.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in given.items() if name != "self")
 
     @contextmanager
     def _undone_on(self, failure: Any) -> Iterator[None]:
         """A fit that fails leaves the earlier model, or none."""
-        before = vars(self).copy()
+        before = self.__dict__.copy()
         try:
             yield
         except failure:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise

@@ -26,7 +26,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)  # Columns from 0.1 to 1,700: no scaler is needed.
-    >>> MLPClassifier(solver="lbfgs", random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    >>> model = MLPClassifier(solver="lbfgs", random_state=0).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
     True
 
     Parameters

@@ -8,9 +8,12 @@ from sklearn.model_selection import train_test_split
 
 
 def split(
-    rows: int, fraction: float, classes: ndarray | None, weights: ndarray | None,
+    rows: int,
+    fraction: float,
+    classes: ndarray | None,
+    weights: ndarray | None,
     rng: np.random.RandomState,
-) -> tuple[ndarray, ndarray]:  # fmt: skip
+) -> tuple[ndarray, ndarray]:
     """Training and validation row numbers, stratified by ``classes`` if given."""
     # A row without weight can validate nothing, and a class of one row has none to spare.
     eligible = np.ones(rows, bool) if weights is None else weights > 0

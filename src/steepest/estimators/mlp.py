@@ -60,8 +60,8 @@ class BaseMLP(PreparingMLP):
     ) -> Self:
         """Train on ``X`` and ``y``.
 
-        ``X`` is an array, a sparse matrix, a data frame, a memory map or a Dask array. ``X_val`` and
-        ``y_val`` are measured after each epoch, and early stopping watches them in place of a split.
+        ``X`` is an array, a sparse matrix, a data frame, a memory map or a Dask array.
+        ``X_val`` and ``y_val`` are measured after each epoch, and take the place of a split.
         ``callback`` gets an ``Epoch`` after each one, and stops the fit by returning True.
         ``checkpoint`` names a file to save progress to, and to resume from if it exists.
         """
@@ -94,8 +94,10 @@ class BaseMLP(PreparingMLP):
             limit = "max_iter" if self.n_iter_ == self.max_iter else "max_fun"
             warnings.warn(
                 f"Maximum iterations reached ({limit}={getattr(self, limit)}), and the "
-                "optimization hasn't converged yet.", ConvergenceWarning, stacklevel=2,
-            )  # fmt: skip
+                "optimization hasn't converged yet.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
@@ -134,9 +136,13 @@ class BaseMLP(PreparingMLP):
         return Checkpoint(path, fingerprint(digests), self.get_params())
 
     def _hooks(
-        self, stack: ExitStack, recipe: Recipe, validator: Validator | None = None,
-        callback: Callable[[Epoch], object] | None = None, saver: Checkpoint | None = None,
-    ) -> Hooks:  # fmt: skip
+        self,
+        stack: ExitStack,
+        recipe: Recipe,
+        validator: Validator | None = None,
+        callback: Callable[[Epoch], object] | None = None,
+        saver: Checkpoint | None = None,
+    ) -> Hooks:
         model, state = self._model, self._state
         after: list[Callable[[Epoch], object]] = []
         within = None

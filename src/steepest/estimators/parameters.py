@@ -103,7 +103,7 @@ def defaults(kind: type) -> dict[str, Any]:
 def check_parameters(estimator: Any, **own_rules: Rule) -> list[str]:
     """Raise for a bad value. Returns the names of the parameters that are not at their default."""
     changed = []
-    for name, default in defaults(type(estimator)).items():
+    for name, default in defaults(estimator.__class__).items():
         value = getattr(estimator, name)
         rule = own_rules.get(name) or RULES.get(name)
         if value is default or not rule:
@@ -124,21 +124,31 @@ def _when(test: Callable[[Any], bool], condition: str, *names: str) -> dict[str,
 
 _IN_EFFECT = {
     **_when(
-        lambda mlp: mlp.solver != "lbfgs", 'solver is "adam" or "sgd"', "batch_size", "shuffle",
-        "learning_rate", "learning_rate_init", "dropout", "input_dropout", "weight_decay",
+        lambda mlp: mlp.solver != "lbfgs",
+        'solver is "adam" or "sgd"',
+        "batch_size",
+        "shuffle",
+        "learning_rate",
+        "learning_rate_init",
+        "dropout",
+        "input_dropout",
+        "weight_decay",
     ),
     **_when(lambda mlp: mlp.solver == "sgd", 'solver="sgd"', "momentum", "nesterovs_momentum"),
     **_when(lambda mlp: mlp.solver == "adam", 'solver="adam"', "beta_1", "beta_2", "epsilon"),
     **_when(lambda mlp: mlp.solver == "lbfgs", 'solver="lbfgs"', "max_fun"),
     **_when(lambda mlp: mlp.learning_rate == "invscaling", 'learning_rate="invscaling"', "power_t"),
-    **_when(lambda mlp: mlp.early_stopping, "early_stopping=True", "validation_fraction", "monitor"),
+    **_when(
+        lambda mlp: mlp.early_stopping, "early_stopping=True", "validation_fraction", "monitor"
+    ),
     **_when(
         lambda mlp: mlp.solver != "lbfgs" or mlp.early_stopping,
-        'early_stopping=True, or solver is "adam" or "sgd"', "n_iter_no_change",
+        'early_stopping=True, or solver is "adam" or "sgd"',
+        "n_iter_no_change",
     ),
     **_when(lambda mlp: mlp.loss == "huber", 'loss="huber"', "huber_delta"),
     **_when(lambda mlp: mlp.loss == "quantile", 'loss="quantile"', "quantile"),
-}  # fmt: skip
+}
 
 
 def warn_of_idle(mlp: Any, changed: list[str]) -> None:

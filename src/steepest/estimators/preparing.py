@@ -86,7 +86,7 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
         plain_y = type(y) is ndarray and y.ndim == 1 and y.dtype.kind in self._PLAIN_TARGETS
         if fresh and type(X) is ndarray and X.ndim == 2 and X.size:
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         if not (
             plain_y and hasattr(self, "n_features_in_") and self._is_ready(X) and len(y) == len(X)
         ):
@@ -101,13 +101,13 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
         return settled and self._model.inputs.covers(X) and self._are_familiar_targets(y)
 
     def _prepare(self, data: Dataset, fresh: bool, incremental: bool, classes: Any = None) -> None:
-        """Look at the data; then make a network for it, or bring the old one's scales up to date."""
+        """Look at the data; then make a network for it, or update the old one's scales."""
         threads = permitted_threads(self.n_jobs)
         describe = functools.partial(_describe, self._describe_targets, data.large, threads)
         parts = (part for part in data.map(describe) if part)
-        columns, facts = next(parts, (None, None))
-        if columns is None:
+        if not (first := next(parts, None)):
             raise ValueError(ALL_WEIGHTS_ZERO)
+        columns, facts = first
         for more_columns, more_facts in parts:
             columns, facts = columns.merged(more_columns), facts.merged(more_facts)
         settled = incremental and not fresh and self._columns.rows >= _SETTLED_ROWS
@@ -129,15 +129,14 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
             self._state, self.n_iter_ = State(rng), 0
             return
         model, network = self._model, self._model.current()
-        if (sizes, activations, LOSSES[loss].link) != (
-            network.sizes,
-            network.activations,
-            network.link,
-        ):
+        has, asked = (
+            (network.sizes, network.activations, network.link),
+            (sizes, activations, LOSSES[loss].link),
+        )
+        if has != asked:
             raise ValueError(
-                f"Training cannot continue with other layer sizes, activations or outputs. The model "
-                f"has {network.sizes}, {network.activations} and {network.link}; hidden_layer_sizes, "
-                f"activation, loss and y now ask for {sizes}, {activations} and {LOSSES[loss].link}."
+                f"Training cannot continue: the model's layers and activations are {has}, but "
+                f"hidden_layer_sizes, activation, loss and y now ask for {asked}."
             )
         network.loss = loss
         if model.inputs.differs_from(inputs) or model.targets.differs_from(targets):

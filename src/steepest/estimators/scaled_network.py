@@ -71,9 +71,15 @@ class ScaledNetwork:
         """For each row, the gradient of Σ slope·logit with respect to the raw inputs."""
         network, result = self.current(), np.empty(X.shape, self.network.dtype)
         workspace = Workspace(
-            network.shape, network.dtype, Objective("linear"), Optimiser("report"),
-            min(len(result), MOST_ROWS), density=None, threads=1, to_inputs=True,
-        )  # fmt: skip
+            network.shape,
+            network.dtype,
+            Objective("linear"),
+            Optimiser("report"),
+            min(len(result), MOST_ROWS),
+            density=None,
+            threads=1,
+            to_inputs=True,
+        )
         workspace.load(network.parameters)
         for start in range(0, len(result), workspace.wave_rows):
             wave = slice(start, start + workspace.wave_rows)

@@ -52,7 +52,7 @@ def _is_well_scaled(columns: Survey) -> bool:
     """Whether each column is standardised or fills much of −1 to 1, and so can be left alone."""
     size, constant = _size(columns), columns.low == columns.high
     if columns.rows < _FEW_ROWS and 0.1 <= size.max() <= 4:
-        return bool((size[size > 0] >= 0.01).all()) or size.max() <= 1 and len(size) >= _WIDE
+        return bool((size[size > 0] >= 0.01).all()) or (size.max() <= 1 and len(size) >= _WIDE)
     standard = (abs(columns.mean) <= 1) & (columns.variance >= 0.04) & (columns.variance <= 9)
     bounded = (size <= 1 + 1e-6) & (columns.high >= columns.low + 0.2)
     # An image's edge, or a rare word, is faint by nature rather than by unit.

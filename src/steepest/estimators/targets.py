@@ -119,10 +119,8 @@ class Classes:
         strangers = set(class_weight) - set(self.labels.tolist())
         weights = compute_class_weight(class_weight, classes=self.labels, y=self.labels)
         if (
-            strangers
-            and not set(self.labels.tolist()) <= set(class_weight)
-            or not weights.min() >= 0
-        ):
+            strangers and not set(self.labels.tolist()) <= set(class_weight)
+        ) or not weights.min() >= 0:
             raise ValueError(
                 f"class_weight must give classes of y non-negative weights: {class_weight}."
             )

@@ -28,9 +28,13 @@ class Validator:
     def __call__(self) -> Validation:
         mlp, network = self._mlp, self._mlp._model.network
         outputs, total = infer(
-            network.shape, network.parameters, self._examples, network.link,
-            mlp.n_jobs, mlp._objective(),
-        )  # fmt: skip
+            network.shape,
+            network.parameters,
+            self._examples,
+            network.link,
+            mlp.n_jobs,
+            mlp._objective(),
+        )
         loss = total / self._total_weight
         if self._scorer:
             weights = {} if self._weights is None else {"sample_weight": self._weights}

@@ -112,8 +112,13 @@ def _judge(
         slip = likely_slip(array, gradient[span].reshape(array.shape), places, measured, error)
     kinked = [trial.entries for trial in trials if trial.slope.on_kink]
     return Part(
-        str(name), array.size, verdict, resolution,
+        str(name),
+        array.size,
+        verdict,
+        resolution,
         entry(max(singles, key=lambda trial: abs(trial.claimed))),
-        tuple(map(entry, wrong)), groups_fail, slip,
+        tuple(map(entry, wrong)),
+        groups_fail,
+        slip,
         len(np.unique(np.concatenate(kinked))) if kinked else 0,
-    )  # fmt: skip
+    )

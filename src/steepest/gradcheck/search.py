@@ -47,7 +47,7 @@ class Search:
         self._typical = float(np.median(abs(gradient)))
 
     def trials(self, span: slice) -> list[Trial]:
-        """Measurements that cover one array. A group that fails is replaced by entries if it can be."""
+        """Measurements that cover one array. A failing group gives way to its entries."""
         entries, total = np.arange(span.start, span.stop), len(self._gradient)
         if total <= _FEW_IN_ALL or len(entries) <= _FEW_IN_AN_ARRAY:
             return [self._try(entry) for entry in entries[:, None]]
@@ -73,7 +73,7 @@ class Search:
         return trials + [self._try(np.array([entry])) for entry in sorted(sample)]
 
     def _groups(self, entries: ndarray, count: int) -> list[ndarray]:
-        """Entries of like size, which tend to suit one step. Zeros, where kinks live, stay apart."""
+        """Entries of like size, which suit one step. Zeros, where kinks live, stay apart."""
         size = abs(self._problem.x[entries])
         ordered, zeros = entries[size.argsort(kind="stable")], int((size == 0).sum())
         parts = np.split(ordered, [zeros])
@@ -90,7 +90,7 @@ class Search:
         trial = self._measure(entries, direction, self._noise.fine)
         convincing = not trial.fails and abs(trial.claimed) > 10 * trial.slope.width
         if not convincing and self._noise.coarse > 3 * self._noise.fine:
-            # Up close, a part of f that is rounded coarsely looks flat. Stand back to see its slope.
+            # Up close, a coarsely rounded part of f looks flat. Stand back to see its slope.
             farther = self._measure(entries, direction, self._noise.coarse)
             trial = farther if trial.fails or farther.fails else trial
         if trial.fails and trial.slope.on_kink:

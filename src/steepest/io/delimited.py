@@ -81,9 +81,14 @@ class Delimited:
     """``open_bytes`` opens the file afresh each time. ``known`` names mark a row as the header."""
 
     def __init__(
-        self, label: str, open_bytes: Callable[[], IO[bytes]], encoding: str | None,
-        separator: str | None, header: bool | None, known: Collection[str],
-    ) -> None:  # fmt: skip
+        self,
+        label: str,
+        open_bytes: Callable[[], IO[bytes]],
+        encoding: str | None,
+        separator: str | None,
+        header: bool | None,
+        known: Collection[str],
+    ) -> None:
         self._label, self._open = label, open_bytes
         with open_bytes() as file:
             sample = file.read(_SAMPLE_BYTES)
@@ -120,7 +125,7 @@ class Delimited:
 
         def is_title(row: list[str]) -> bool:
             alone = _filled(row) <= min(used - 1, max(1, used // 4))
-            return alone or len(row) < width - 1 or row[0].startswith("#") and len(row) != width
+            return alone or len(row) < width - 1 or (row[0].startswith("#") and len(row) != width)
 
         start = next((number for number, row in enumerate(rows) if not is_title(row)), 0)
         below = [row for row in rows[start + 1 :] if len(row) == width and _filled(row)]
@@ -182,18 +187,24 @@ class Delimited:
                 reader = arrow_csv.open_csv(
                     file,
                     arrow_csv.ReadOptions(
-                        use_threads=False, block_size=LONGEST_ROW_BYTES, column_names=names,
-                        skip_rows_after_names=self._skipped, encoding=self.encoding.replace("utf_8", "utf8"),
+                        use_threads=False,
+                        block_size=LONGEST_ROW_BYTES,
+                        column_names=names,
+                        skip_rows_after_names=self._skipped,
+                        encoding=self.encoding.replace("utf_8", "utf8"),
                     ),
                     arrow_csv.ParseOptions(
-                        delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False,
+                        delimiter=self.separator,
+                        newlines_in_values=True,
+                        ignore_empty_lines=False,
                         invalid_row_handler=odd_row,
                     ),
                     arrow_csv.ConvertOptions(
                         column_types=dict.fromkeys(names, pa.string()),
-                        null_values=[""], strings_can_be_null=True,
+                        null_values=[""],
+                        strings_can_be_null=True,
                     ),
-                )  # fmt: skip
+                )
                 for batch in reader:
                     yield pa.Table.from_batches([batch])
         except (pa.ArrowInvalid, UnicodeError) as error:

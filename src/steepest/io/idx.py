@@ -49,9 +49,10 @@ def _find(folder: Path, prefixes: tuple[str, ...], content: str) -> Path:
     """Copies in circulation vary in their separators, and EMNIST's names have a prefix."""
     for path in sorted(folder.iterdir()):
         words = path.name.lower().replace(".", "-").replace("_", "-").split("-")
-        if path.is_file() and content in words and any(prefix in words for prefix in prefixes):
-            if not path.name.startswith(".") and words[-1] in ("ubyte", "gz", "idx"):
-                return path
+        named = content in words and any(prefix in words for prefix in prefixes)
+        # A name that starts with a dot is macOS's bookkeeping.
+        if named and words[0] and words[-1] in ("ubyte", "gz", "idx") and path.is_file():
+            return path
     name = f"{prefixes[0]}-{content}-idx{3 if content == 'images' else 1}-ubyte"
     raise FileNotFoundError(f"{folder / name} is missing, with or without .gz.")
 

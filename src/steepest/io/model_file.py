@@ -16,7 +16,8 @@ from ..network import Network
 from ..storage import PathLike, read_arrays, write_arrays
 from ..training.state import State
 
-Header, Arrays = dict[str, Any], dict[str, np.ndarray]
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
 
 _ESTIMATORS = ("MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
 _HISTORY = (
@@ -108,6 +109,7 @@ def _describe_classes(classes: Classes) -> Header:
 
 
 def _restore_classes(header: Header) -> Classes:
+    dtype: np.dtype
     labels, dtype = list(header["labels"]), np.dtype(header["dtype"])
     if dtype.itemsize > 16:
         raise ValueError(f"labels of type {dtype}")

@@ -35,6 +35,7 @@ OPERATORS: dict[str, Callable[[Graph, str], str]] = {
 
 def export(model: Any, path: PathLike) -> None:
     check_is_fitted(model)
+    dtype: np.dtype
     graph, classes = Graph(), getattr(model, "_classes", None)
     if hasattr(model, "_bag"):
         outputs, targets, dtype = (
@@ -96,7 +97,7 @@ def _classify(graph: Graph, probabilities: str, classes: Classes) -> None:
 
 
 def _bag(graph: Graph, bag: Any, classes: Classes | None) -> str:
-    """Each column is an input of its own. A number's code is dense here: ones, a fraction, zeros."""
+    """Each column is an input. A number's code is dense here: ones, a fraction, zeros."""
     from ..tabular.coding import Category
 
     kinds = {
@@ -132,9 +133,13 @@ def _category(graph: Graph, feature: Any, text: str) -> list[str]:
     levels = ["" if level is None else level for level in feature.levels]
     places = list(range(1, len(levels) + 1))
     place = graph.op(
-        "LabelEncoder", text, domain="ai.onnx.ml",
-        keys_strings=levels, values_int64s=places, default_int64=0,
-    )  # fmt: skip
+        "LabelEncoder",
+        text,
+        domain="ai.onnx.ml",
+        keys_strings=levels,
+        values_int64s=places,
+        default_int64=0,
+    )
     return [graph.op("Equal", place, np.array([0, *places]))]
 
 

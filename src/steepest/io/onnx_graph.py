@@ -34,7 +34,7 @@ class Graph:
     def output(self, name: str, value: str, dtype: Any, columns: int | None) -> None:
         while any(name == given.name for given in self._inputs):
             name += "_"
-        shape = ["rows"] if columns is None else ["rows", columns]
+        shape: list[Any] = ["rows"] if columns is None else ["rows", columns]
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, _type(dtype), shape))
 
@@ -56,7 +56,10 @@ class Graph:
     def serialise(self, name: str) -> bytes:
         graph = helper.make_graph(self._nodes, name, self._inputs, self._outputs, self._constants)
         model = helper.make_model(
-            graph, opset_imports=_OPSETS, ir_version=helper.find_min_ir_version_for(_OPSETS),
-            producer_name="steepest", producer_version=__version__,
-        )  # fmt: skip
+            graph,
+            opset_imports=_OPSETS,
+            ir_version=helper.find_min_ir_version_for(_OPSETS),
+            producer_name="steepest",
+            producer_version=__version__,
+        )
         return model.SerializeToString()

@@ -42,7 +42,7 @@ class TableFile:
     def __init__(
         self, path: PathLike, options: ReadOptions | None = None, known: Collection[str] = ()
     ) -> None:
-        """``known`` holds column names that are expected, which helps to tell a header from data."""
+        """``known`` holds expected column names, which help to tell a header from data."""
         self.path, self.notes = Path(path), list[str]()
         self.empty_rows = 0
         self._text: Delimited | None = None
@@ -90,7 +90,7 @@ class TableFile:
 
     def _open_arrays(self) -> list[str]:
         """A vector is a column. A matrix X is the columns X0, X1..."""
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for name, array in read_npz(self.path).items():
             if array.dtype.names:
                 columns |= {field: array[field] for field in array.dtype.names}
@@ -159,7 +159,7 @@ class TableFile:
 
     def head(self) -> tuple[pa.Table, bool]:
         """The first ``HEAD_BYTES`` of rows, and whether that is all of them."""
-        parts, size = [], 0
+        parts, size = list[pa.Table](), 0
         for batch in self.batches():
             if size > HEAD_BYTES:
                 return pa.concat_tables(parts), False

@@ -38,9 +38,14 @@ def read_target(table: pa.Table, name: str, kind: str, classifies: bool) -> tupl
 
 class TrainingTable:
     def __init__(
-        self, file: TableFile, target: str, asked: Mapping[str, str], classifies: bool | None,
-        decimal: str | None = None, day_first: bool | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        file: TableFile,
+        target: str,
+        asked: Mapping[str, str],
+        classifies: bool | None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
+    ) -> None:
         """If ``classifies`` is None, the target's cells decide."""
         self.file, self.target, self.rows, self.unlabelled = file, target, 0, 0
         asked = {**asked, target: "number"} if classifies is False else asked

@@ -42,9 +42,15 @@ def _shown(value: Any) -> str:
 
 
 def write_table_report(
-    path: PathLike, title: str, summary: Sequence[str], columns: Sequence[Sequence[str]],
-    model: Any, rows: Any, true: ndarray, importance: Mapping[str, float],
-) -> None:  # fmt: skip
+    path: PathLike,
+    title: str,
+    summary: Sequence[str],
+    columns: Sequence[Sequence[str]],
+    model: Any,
+    rows: Any,
+    true: ndarray,
+    importance: Mapping[str, float],
+) -> None:
     """``rows`` is an Arrow table, of the rows that the model's ``oof_prediction_`` is for."""
     page, predicted, worst = _begin(title, summary, model, true, model.oof_prediction_)
     page.plot(plots.importance, importance)
@@ -58,9 +64,14 @@ def write_table_report(
 
 
 def write_image_report(
-    path: PathLike, title: str, summary: Sequence[str],
-    model: Any, images: ndarray, true: ndarray, outputs: ndarray,
-) -> None:  # fmt: skip
+    path: PathLike,
+    title: str,
+    summary: Sequence[str],
+    model: Any,
+    images: ndarray,
+    true: ndarray,
+    outputs: ndarray,
+) -> None:
     page, predicted, worst = _begin(title, summary, model, true, outputs)
     images = images if images.ndim > 2 else images[:, None]
     page.plot(plots.pixel_importance, model, images[:_IMAGES_FOR_IMPORTANCE])

@@ -36,9 +36,15 @@ def epochs_for(rows: int, effort: float) -> int:
 
 class Bagging:
     def __init__(
-        self, codings: list[Coding], folds: Sequence[Sequence[Fold]], loss: str, prior: ndarray,
-        epochs: int, rng: np.random.RandomState, threads: int,
-    ) -> None:  # fmt: skip
+        self,
+        codings: list[Coding],
+        folds: Sequence[Sequence[Fold]],
+        loss: str,
+        prior: ndarray,
+        epochs: int,
+        rng: np.random.RandomState,
+        threads: int,
+    ) -> None:
         """``folds`` has a list for each style. ``epochs`` is the first style's."""
         self._codings, self._epochs = codings, epochs
         # Networks that read chunks take turns, so that only one chunk is in memory.
@@ -48,13 +54,20 @@ class Bagging:
         self._by_style = [
             [
                 Trainee.start(
-                    style, coding, loss, prior, math.ceil(epochs * style.epochs / STYLES[0].epochs),
-                    rng.randint(2**31), threads // self._together, source, (examples, held),
+                    style,
+                    coding,
+                    loss,
+                    prior,
+                    math.ceil(epochs * style.epochs / STYLES[0].epochs),
+                    rng.randint(2**31),
+                    threads // self._together,
+                    source,
+                    (examples, held),
                 )
                 for source, examples, held in style_folds
             ]
             for style, coding, style_folds in zip(STYLES, codings, folds, strict=True)
-        ]  # fmt: skip
+        ]
         self._trainees = list(itertools.chain(*self._by_style))
         self.first_fold = folds[0][0].held
 
@@ -74,7 +87,7 @@ class Bagging:
 
                 display = stack.enter_context(Display(self._epochs, "Epoch"))
             for stop in (stop for stop in stops if stop > self._trainees[0].state.epoch):
-                self._advance(stop / self._epochs, display and display.advance)
+                self._advance(stop / self._epochs, display.advance if display else None)
                 if checkpoint:
                     checkpoint.offer(self._runs(), last=stop == self._epochs)
                 if display:

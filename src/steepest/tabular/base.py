@@ -143,7 +143,7 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
     def _prepare(
         self, stream: Stream, rng: np.random.RandomState
     ) -> tuple[Bagging, Batch, Scaling]:
-        """Learn the targets and the columns, and deal the rows. Also gives those that are scored."""
+        """Learn the targets and the columns, and deal the rows. Also gives those to be scored."""
         threads, facts, missing = permitted_threads(self.n_jobs), [], Counter[str]()
 
         def surveyed() -> Iterator[Batch]:
@@ -204,7 +204,7 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
                 notes = ["an id" if name in ids else why_useless(table[name])]
             self.column_notes_[name] = "; ".join(filter(None, [*notes, stream.notes.get(name)]))
         self.n_features_in_ = len(kinds)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if stream.named:
             self.feature_names_in_ = np.array(list(kinds), object)
         return coding

@@ -15,9 +15,29 @@ Column = Any  # An Arrow array, chunked or not.
 # Among categories only these are missing, since "none" or "-" may be a true answer.
 _MISSING = ["", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n", "***", "n.a."]
 _MISSING_QUANTITY = [
-    *_MISSING, "none", "nil", "nat", "missing", "unknown", "-", "--", "---", "–", "—", ".", "..",
-    "...", "*", "**", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "-nan",
-]  # fmt: skip
+    *_MISSING,
+    "none",
+    "nil",
+    "nat",
+    "missing",
+    "unknown",
+    "-",
+    "--",
+    "---",
+    "–",
+    "—",
+    ".",
+    "..",
+    "...",
+    "*",
+    "**",
+    "#div/0!",
+    "#value!",
+    "#null!",
+    "#num!",
+    "#ref!",
+    "-nan",
+]
 _SPACES = " \t\r\n\u00a0\u202f\u3000\ufeff"
 _GAP, _CURRENCY = " \u00a0\u202f\u2009'’", r"\s*(?:R\$|US\$|[$€£¥₹￥])\s*"
 

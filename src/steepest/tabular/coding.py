@@ -168,7 +168,7 @@ class Coding:
         features = [feature for each in learned for feature in each if feature]
         if not features:
             raise ValueError(
-                "No column varies in a way that can be learned from: each is constant, empty, an id or left out."
+                "No column can be learned from: each is constant, empty, an id or left out."
             )
         return cls(features)
 

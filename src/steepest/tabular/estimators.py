@@ -23,7 +23,8 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
     empty and id columns. It trains two styles of network on each of eight folds, and blends them.
 
     >>> X = [["red", 1.5], ["blue", None], ["red", 0.5], ["blue", 2.0]] * 10
-    >>> TabularClassifier(random_state=0).fit(X, ["hot", "cold"] * 20).predict([["red", 1]]).tolist()
+    >>> model = TabularClassifier(random_state=0).fit(X, ["hot", "cold"] * 20)
+    >>> model.predict([["red", 1]]).tolist()
     ['hot']
 
     Parameters

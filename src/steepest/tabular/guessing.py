@@ -83,7 +83,7 @@ def _guess_dates(column: Column) -> Guess:
 def _are_dates(glance: Column) -> bool:
     """Times such as 18.00.00 and versions such as 1.2.10 look like dates, but few of them parse."""
     some = range(0, len(glance), len(glance) // 10 + 1)
-    return _share(glance, cells.DATE_PATTERN) >= _NEARLY_ALL and (
+    return _share(glance, cells.DATE_PATTERN) >= _NEARLY_ALL and bool(
         np.mean([None in _date_failures(glance.slice(place, 1)).values() for place in some]) >= 0.75
     )
 
@@ -125,7 +125,7 @@ def _guess(column: Column, asked: str | None) -> Guess:
 
 
 def _settle_number(example: str, marks: set[str], separator: str) -> tuple[str, bool]:
-    """The kind of a column like 1,234 or 1.234, and whether anyone could have expected the other."""
+    """The kind of a column like 1,234 or 1.234, and whether that is open to doubt."""
     if "," in example:
         commas = marks == {"comma_number"} if marks else separator == ";"
         return "comma_number" if commas else "number", len(marks) != 1
@@ -154,7 +154,7 @@ def guess_kinds(
     marks, orders = shown & set(NUMBER_PATTERNS), shown & {"day_first_date", "month_first_date"}
     if day_first is not None:
         orders = {cells.date_kind(day_first)}
-    kinds, notes = {}, {}
+    kinds, notes = dict[str, str](), dict[str, str]()
     for name, (options, example, _) in guesses.items():
         if len(options) == 1:
             kinds[name] = options[0]

@@ -1,4 +1,4 @@
-"""A table that is too long for memory: a sample to learn its coding, and a copy on disk to train on."""
+"""A table too long for memory: a sample to learn its coding, and a copy on disk to train on."""
 
 import tempfile
 from collections.abc import Callable, Iterable

@@ -63,9 +63,17 @@ class Trainee:
 
     @classmethod
     def start(
-        cls, style: Style, coding: Coding, loss: str, prior: ndarray, epochs: int, seed: int,
-        threads: int, source: Source, validation: tuple[Examples, ndarray],
-    ) -> "Trainee":  # fmt: skip
+        cls,
+        style: Style,
+        coding: Coding,
+        loss: str,
+        prior: ndarray,
+        epochs: int,
+        seed: int,
+        threads: int,
+        source: Source,
+        validation: tuple[Examples, ndarray],
+    ) -> "Trainee":
         """It begins by predicting ``prior``, the best constant logits."""
         rng, sizes = np.random.RandomState(seed), (coding.width, *style.hidden, len(prior))
         network = Network(sizes, style.activation, loss, dtype=FLOAT, init="zeros")
@@ -126,6 +134,6 @@ class Trainee:
         return Validation(loss, -loss, -loss)
 
     def snapshots(self) -> tuple[ndarray, ndarray]:
-        """The best and the last. The last often overfits alone, and yet is the better one to bag."""
+        """The best and the last. The last often overfits alone, yet is the better one to bag."""
         best, last = self.state.best_average, self.network.parameters
         return last if best is None else best, last

@@ -57,8 +57,8 @@ def numerical_gradient(f: Callable[[Any], Any], x: ArrayLike, h: float | None = 
         gradient[index] = (f_above - f_below) / (float(above) - float(below))
     if not gradient.any() and not np.may_share_memory(x, point) and _ignores_argument(f):
         raise TypeError(
-            "f ignores its argument, and x cannot be nudged in place: it is a list, is read-only or "
-            "holds integers. Make it a float array first, with np.array(x, dtype=float)."
+            "f ignores its argument, and x cannot be nudged in place: it is a list, is read-only "
+            "or holds integers. Make it a float array first, with np.array(x, dtype=float)."
         )
     return gradient
 

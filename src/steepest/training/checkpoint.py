@@ -69,7 +69,8 @@ class Checkpoint:
             }
             network.parameters = arrays.pop("parameters")
             state.forget_moments()
-            state.rng.set_state(("MT19937", arrays.pop("rng"), *fields.pop("rng")))
+            position, has_normal, normal = fields.pop("rng")
+            state.rng.set_state(("MT19937", arrays.pop("rng"), position, has_normal, normal))
             moments = [arrays.pop(name) for name in sorted(arrays) if name.startswith("moment.")]
             vars(state).update(fields | arrays, moments=moments)
         print(f"resuming from epoch {runs[0][1].epoch}", flush=True)
@@ -79,7 +80,7 @@ class Checkpoint:
         started = time.monotonic()
         if started < self._due and not last:
             return
-        states, stored = [], {}
+        states, stored = [], dict[str, Any]()
         for slot, (network, state) in enumerate(runs):
             fields = state.__getstate__()
             _, key, *fields["rng"] = state.rng.get_state()

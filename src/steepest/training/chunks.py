@@ -29,9 +29,12 @@ class ChunkSource:
     in_memory = False
 
     def __init__(
-        self, data: Dataset, encode: Callable[..., Examples], held_fraction: float = 0.0,
+        self,
+        data: Dataset,
+        encode: Callable[..., Examples],
+        held_fraction: float = 0.0,
         density: float | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self._data, self._encode, self.density = data, encode, density
         chunks = -(-data.rows // data.chunk_rows)
         most = _STRATA_ON_DASK if data.on_dask else _STRATA_ON_DISK
@@ -76,6 +79,7 @@ class ChunkSource:
     def differentiate(self, network: Network, objective: Objective) -> tuple[float, ndarray]:
         """Each chunk's share is found where the chunk is. The penalty's share is found once."""
         share = functools.partial(_weighted_share, copy.copy(network), objective._replace(l2=0.0))
+        parts: Iterator[tuple]
         if self.rows < self._data.rows:
             parts = (share(self._read(runs)) for runs in self._runs.swapaxes(0, 1))
         else:

@@ -31,7 +31,9 @@ def _release(array: Any) -> None:
 def take(array: Any, parts: Sequence[slice]) -> np.ndarray:
     """Some runs of an array's rows, in memory."""
     if is_dask(array):
-        return np.concatenate([array[part] for part in parts]).compute()
+        import dask.array
+
+        return dask.array.concatenate([array[part] for part in parts]).compute()
     rows = sum(part.stop - part.start for part in parts)
     taken, done = np.empty((rows, *array.shape[1:]), array.dtype), 0
     for number, part in enumerate(parts, start=1):

@@ -43,9 +43,14 @@ def run_epochs(
 
 
 def _run(
-    network: Network, source: Source, state: State, recipe: Recipe, hooks: Hooks,
-    until: int, guard: "_Guard",
-) -> None:  # fmt: skip
+    network: Network,
+    source: Source,
+    state: State,
+    recipe: Recipe,
+    hooks: Hooks,
+    until: int,
+    guard: "_Guard",
+) -> None:
     workspace = state.workspace(network, recipe, source.density)
     workspace.load(network.parameters)
     watched = bool(hooks.validate or hooks.after_epoch)

@@ -59,9 +59,13 @@ def run_lbfgs(
     try:
         with _one_blas_thread(), np.errstate(over="ignore"):
             result = scipy.optimize.minimize(
-                evaluate, accepted.astype(float), method="L-BFGS-B", jac=True,
-                callback=after_iteration, options=options,
-            )  # fmt: skip
+                evaluate,
+                accepted.astype(float),
+                method="L-BFGS-B",
+                jac=True,
+                callback=after_iteration,
+                options=options,
+            )
     finally:
         network.parameters = accepted
         keep_best(network, state)

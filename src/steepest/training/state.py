@@ -100,7 +100,7 @@ class State:
         return self._workspace[1]
 
     def mark(self) -> Callable[[], None]:
-        """A function that takes the record back to this point, and the optimiser to a fresh start."""
+        """A function that takes the record back to this point, and restarts the optimiser."""
         before, curves = (
             vars(self).copy(),
             (self.losses, self.validation_losses, self.validation_scores),
