@@ -136,7 +136,7 @@ def test_a_table_from_training_to_predictions(run):
         "id left out an id",
         "sold date (day first)",
         "zip category",
-        "2 rows without",
+        "2 rows whose target",
         "Baseline",
     ):
         assert phrase in shown
@@ -224,3 +224,44 @@ def test_the_report_on_images(run):
 def test_the_options_offer_every_activation_and_loss():
     assert typing.get_args(options.ActivationName) == tuple(ACTIVATIONS)
     assert set(typing.get_args(options.LossName)) == set(LOSSES) - {"linear"}
+
+
+def test_a_file_in_another_style_than_trainings_gives_the_same_predictions(run):
+    table = TABLE.assign(
+        sex=np.where(TABLE.area > 99, "男", "女"),
+        garden=TABLE.garden.map({True: "TRUE", False: "x"}),
+    )
+    table = table.drop(columns="town")
+    table.to_csv("de.csv", sep=";", decimal=",", encoding="cp932")
+    shown = run(
+        "train", "de.csv", "--target", "price", "-o", "m", "--epochs", 3, "--missing", "x"
+    ).stdout
+    assert "the saved index" in shown and "cp932" in shown
+    new = table[table.sex == "男"][:1].assign(area=109.125, zip="01234", garden="TRUE")
+    new.to_parquet("new.parquet")
+    new.assign(zip=1234, garden=1).to_excel("new.xlsx", index=False)
+    new.to_csv("new.csv", index=False)
+    new.to_csv("new-de.csv", sep=";", decimal=",", index=False, encoding="cp932")
+    results = [
+        run("predict", "m", name) for name in ("new.parquet", "new.xlsx", "new.csv", "new-de.csv")
+    ]
+    assert len({result.stdout for result in results}) == 1 and "unseen" not in results[-1].stderr
+    new.assign(zip="99999").to_csv("new.csv", index=False)
+    assert "'zip', a level that was rare or unseen" in run("predict", "m", "new.csv").stderr
+
+
+def test_labels_come_back_as_they_were_written(run):
+    TABLE.assign(price=np.where(TABLE.area > 99, "+1", "-1")).to_csv("t.csv", index=False)
+    run("train", "t.csv", "-o", "m", "--epochs", 3)
+    assert {line[:2] for line in run("predict", "m", "t.csv").stdout.splitlines()[1:]} == {
+        "+1",
+        "-1",
+    }
+
+
+def test_an_archive_with_parts_and_one_hot_labels(run):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y = np.eye(3)[X.argmax(1)]
+    np.savez("t.npz", X_train=X[:150], y_train=y[:150], X_test=X[150:], y_test=y[150:])
+    run("train", "t.npz", "-o", "m", "--epochs", 20)
+    assert steepest.load("m").n_features_in_ == 3 and scores(run, "m", "t.npz")["rows"] == 50

@@ -230,3 +230,48 @@ def test_published_files(name, shape, numeric, missing, shared):
 def test_a_second_table_in_one_file_is_named(shared):
     with pytest.raises(ValueError, match=r"line 126 .*second table"):
         read(next((shared / "data/messy").glob("algerian*")))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,b\n10,0.5,\n11,0.5,\n12,0.5,7\n", {"a": [10, 11, 12], "b": [0.5] * 3}),
+        ('"a","b"\n"r1",10,1\n"r2",11,2\n', {"a": [10, 11], "b": [1, 2]}),
+        ("a,c,y\n" + "1.5,x|y,2\n" * 20, {"c": ["x|y"] * 20}),
+        ("5,\n6,red\n7,red\n", {"1": [5, 6, 7]}),
+        ("a,a,a (2)\n1,2,3\n", {"a": [1], "a (2)": [2], "a (2) (3)": [3]}),
+        ("stars,n\n*,1\n**,2\n***,3\n", {"stars": ["*", "**", "***"]}),
+        ('a,b\n1,"12 Main St,\nTown"\n2,x\n', {"a": [1, 2]}),
+    ],
+)
+def test_awkward_layouts(content, expected, saved):
+    assert read(saved(content))[0][list(expected)].to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    "content", ['a,c\n1,"red\n2,blue\n3,green\n', 'a\tb\tc\n1\t"big\tx\n2\tb\tx\n3\t5"\tx\n']
+)
+def test_a_stray_quote_swallows_no_rows(content, saved):
+    with pytest.raises(ValueError, match="line 2: a quote is not closed"):
+        read(saved(content))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2020-01-13 15:15:00+09",
+        "13/01/2020 3:15PM",
+        "Mon, 13 Jan 2020 15:15:00 GMT",
+        "Jan 13, 20 15:15",
+        "13Jan2020 15:15",
+        "15:15",
+    ],
+)
+def test_date_spellings(cell, saved):
+    day = "1970-01-01" if cell == "15:15" else "2020-01-13"
+    assert read(saved(f'when,n\n"{cell}",1\n'))[0]["when"][0] == pd.Timestamp(f"{day} 15:15")
+
+
+def test_a_long_file_in_a_legacy_encoding(saved):
+    table = read(saved(("都市,n\n" + "東京都千代田区,1\n" * 400_000).encode("cp932")))[0]
+    assert table["都市"].value_counts().to_dict() == {"東京都千代田区": 400_000}

@@ -93,3 +93,16 @@ def test_probabilities_are_calibrated_and_weights_shift_them():
     by_row = TabularClassifier(max_iter=3, random_state=0).fit(rows, y, 1 + 3 * y)
     assert_allclose(by_class.predict_proba(rows), by_row.predict_proba(rows), atol=1e-4)
     assert by_class.predict_proba(rows)[:, 1].mean() > truth.mean() + 0.15
+
+
+def test_awkward_columns_names_and_targets():
+    table = pd.DataFrame(
+        {"band": pd.cut(X.area, 4), 2020: X.rooms, "raw": X.town.str.encode("utf-8")}
+    )
+    model = TabularClassifier(max_iter=4, column_types={1: "category"}).fit(
+        table, (X.area > 99).astype("boolean")
+    )
+    assert set(model.column_types_.values()) == {"category"} and model.predict(table).dtype == bool
+    assert_array_equal(model.predict_proba(table.iloc[:, ::-1]), model.predict_proba(table))
+    with pytest.raises(TypeError, match="collect"):
+        model.predict(pl.from_pandas(X).lazy())

@@ -49,6 +49,7 @@ def train(
     numeric: o.Numeric = None,
     categorical: o.Categorical = None,
     date: o.Date = None,
+    missing: o.Missing = None,
     header: o.Header = None,
     separator: o.Separator = None,
     encoding: o.Encoding = None,

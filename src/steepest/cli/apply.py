@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from types import SimpleNamespace
@@ -14,9 +15,10 @@ from numpy import ndarray
 
 from ..io import predictions
 from ..io.model_file import load
+from ..io.sniffing import Expected
 from ..io.training_table import read_target
 from ..tabular import cells
-from ..tabular.kinds import overridden, read_as
+from ..tabular.kinds import overridden, read_as, restyled
 from .console import count, note, say
 from .images import Images, read_images
 from .paths import check_outputs
@@ -35,8 +37,9 @@ class _Input:
             self._check_images(self.images)
             return
         names = list(getattr(model, "feature_names_in_", []))
-        had_header = model._origin.get("header", True)
-        self.table = open_table(options, names if had_header else [], None if had_header else False)
+        origin, had_header = model._origin, model._origin.get("header", True)
+        expected = Expected(names if had_header else [], had_header, origin.get("encoding", ""))
+        self.table = open_table(options, expected, "test", origin.get("missing", []))
         if getattr(options, "target", None):
             self.target = self.table.column(options.target)
         kinds = getattr(model, "column_types_", None) or dict.fromkeys(
@@ -84,16 +87,26 @@ class _Input:
         if self.images:
             yield None, run(self.images.rows)
             return
-        rows = 0
+        rows, notes, unknown = 0, dict[str, str](), Counter[str]()
+        kinds = {source: self._kinds[name] for name, source in self._sources.items()}
         for batch in self.table.batches():
-            typed = read_as(
-                batch, {source: self._kinds[name] for name, source in self._sources.items()}
-            )
-            yield batch, run(self._as_model_input(typed.rename_columns(list(self._sources))))
+            if not rows and not self._options.decimal:
+                learned = self._model._origin.get("separator", ",")
+                kinds, notes = restyled(batch, kinds, self.table.separator, learned)
+            typed = read_as(batch, kinds).rename_columns(list(self._sources))
+            if self._tabular:
+                unknown.update(self._model._bag.codings[0].count_unknown(typed))
+            yield batch, run(self._as_model_input(typed))
             rows += len(batch)
         if not rows:
             raise ValueError(f"{self.table.path} has no rows of data.")
-        for line in self.table.remarks():
+        for name, number in (+unknown).items():
+            notes[name] = (
+                f"a level that was rare or unseen in training is in {count(number, 'row')}"
+            )
+        for line in self.table.remarks() + [
+            f"In column {name!r}, {text}." for name, text in notes.items()
+        ]:
             note(line)
 
     def _as_model_input(self, typed: pa.Table) -> Any:
@@ -124,6 +137,8 @@ def _class_numbers(labels: ndarray, classes: ndarray) -> ndarray:
 def run_evaluate(options: SimpleNamespace) -> None:
     model = load(options.model)
     data, classes = _Input(model, options), getattr(model, "classes_", None)
+    if data.images and not len(data.images.labels):
+        raise ValueError(f"{options.data} holds no labels to score against.")
     if not data.images:
         if data.target is None:
             raise ValueError(f"Which column of {options.data} is the target? Give --target.")
@@ -186,7 +201,7 @@ def run_predict(options: SimpleNamespace) -> None:
     data, written = _Input(model, options), 0
     if data.images and options.keep:
         raise ValueError(f"--keep names a column, but {options.data} is images.")
-    kept = [data.table.column(name) for name in options.keep or ()]
+    kept = data.table.columns(options.keep) if options.keep else []
 
     def batches() -> Iterator[pa.Table]:
         nonlocal written

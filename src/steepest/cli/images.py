@@ -7,12 +7,13 @@ import numpy as np
 
 from ..datasets import DOWNLOADS, fetch
 from ..io.idx import read_pair
+from ..io.npz import read_npz
 
 _DIGITS_HELD_OUT = 0.25
 
 
 class Images(NamedTuple):
-    pixels: np.ndarray  # Bytes become 0 to 1, as from `load_mnist`. Other types stay as they are.
+    pixels: np.ndarray  # Integers are divided by 255, as by `load_mnist`. Floats stay as they are.
     labels: np.ndarray
 
     @property
@@ -25,6 +26,10 @@ def read_images(data: str, part: str) -> Images | None:
     path = Path(data)
     pair: tuple[np.ndarray, np.ndarray] | None
     if path.is_dir():
+        if not any("idx" in file.name for file in path.iterdir()):
+            raise ValueError(
+                f"{data} is a folder with no IDX files in it. For a table, name its file."
+            )
         pair = read_pair(path, part)
     elif path.is_file() and "-ubyte" in path.name:
         raise ValueError(f"{data} is one IDX file. Give the folder that holds it and its fellows.")
@@ -40,7 +45,7 @@ def read_images(data: str, part: str) -> Images | None:
         return None
     pixels, labels = pair
     return Images(
-        np.divide(pixels, 255 if pixels.dtype == np.uint8 else 1, dtype=np.float32), labels
+        np.divide(pixels, 255 if pixels.dtype.kind in "iu" else 1, dtype=np.float32), labels
     )
 
 
@@ -60,11 +65,8 @@ def _digits(part: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _from_npz(path: Path, part: str) -> tuple[np.ndarray, np.ndarray] | None:
-    """An archive holds images if an array has three axes or more. Keras names its parts so."""
-    from ..io.tables import read_npz
-
-    arrays = read_npz(path)
-    arrays = {name: array for name, array in arrays.items() if part in name.lower()} or arrays
+    """An archive holds images if an array has three axes or more."""
+    arrays = read_npz(path, part)
     stacks = [array for array in arrays.values() if array.ndim > 2]
     if not stacks:
         return None
@@ -73,9 +75,9 @@ def _from_npz(path: Path, part: str) -> tuple[np.ndarray, np.ndarray] | None:
         for array in arrays.values()
         if array.size == len(stacks[0]) and array.ndim < 3
     ]
-    if len(stacks) > 1 or len(labels) != 1:
+    if len(stacks) > 1 or len(labels) > 1 or (part == "train" and not labels):
         raise ValueError(f"{path} must hold one array of images and one of as many labels.")
-    return stacks[0], labels[0]
+    return stacks[0], labels[0] if labels else np.zeros(0)
 
 
 def layer_sizes(text: str) -> tuple[int, ...]:

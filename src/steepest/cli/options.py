@@ -50,6 +50,9 @@ Numeric = Annotated[list[str] | None, _columns("read this column as numbers")]
 Categorical = Annotated[list[str] | None, _columns("read this column as categories")]
 Date = Annotated[list[str] | None, _columns("read this column as dates")]
 Keep = Annotated[list[str] | None, _columns("copy this column to the output", "--keep", "--id")]
+Missing = Annotated[
+    list[str] | None, _option("Tables: a further spelling of missing. May be repeated.")
+]
 Header = Annotated[bool | None, _option("Tables: whether there are names.", "--header/--no-header")]
 Separator = Annotated[str | None, _option("Tables: the character between cells, or 'tab'.")]
 Encoding = Annotated[str | None, _option("Tables: the text's encoding, such as cp932.")]

@@ -1,18 +1,20 @@
-"""Open a table as the options ask, and read its target."""
+"""Open a table as the options ask."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from types import SimpleNamespace
 
-from ..io.tables import ReadOptions, TableFile
+from ..io.delimited import ReadOptions
+from ..io.sniffing import Expected
+from ..io.tables import TableFile
 
 
 def open_table(
-    options: SimpleNamespace, known: Collection[str], header: bool | None = None
+    options: SimpleNamespace, expected: Expected, part: str, missing: Sequence[str]
 ) -> TableFile:
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator, options.separator)
     if separator is not None and len(separator.encode()) != 1:
         raise ValueError(f"--separator takes one character, or 'tab'; got {separator!r}.")
-    header = header if options.header is None else options.header
-    return TableFile(
-        options.data, ReadOptions(header, separator, options.encoding, options.sheet), known
+    reading = ReadOptions(
+        options.header, separator, options.encoding, options.sheet, tuple(missing), part
     )
+    return TableFile(options.data, reading, expected)

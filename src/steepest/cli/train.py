@@ -14,7 +14,7 @@ from .paths import check_outputs, unused_model_name
 
 _FOR_IMAGES = "layers activation loss solver rate batch_size l2 dropout input_dropout"
 _FOR_TABLES = (
-    "target task effort drop numeric categorical date "
+    "target task effort drop numeric categorical date missing "
     "header separator encoding sheet decimal day_first"
 )
 _INTERRUPTED = 130

@@ -103,7 +103,7 @@ def train_on_images(images: Images, options: SimpleNamespace) -> None:
             f"On {count(len(scored.labels), 'held-out image')}: {_scores(model, scored)}."
         )
         say(summary[-1])
-    else:
+    elif not options.data.endswith(".npz"):
         say(f"To score it: steepest evaluate {options.output} {options.data}")
     if held:
         from ..report.findings import write_image_report

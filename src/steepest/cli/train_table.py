@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from ..io.sniffing import Expected
 from ..io.tables import TableFile
 from ..io.training_table import TrainingTable
 from ..tabular.estimators import TabularClassifier, TabularRegressor
@@ -36,12 +37,7 @@ def _asked_kinds(file: TableFile, options: SimpleNamespace) -> dict[str, str]:
         "category": options.categorical,
         "ignore": options.drop,
     }
-    asked: dict[str, str] = {}
-    for kind, given in flags.items():
-        for text in given or ():
-            names = [text] if text.strip() in file.names else text.split(",")
-            asked |= dict.fromkeys(map(file.column, names), kind)
-    return asked
+    return {name: kind for kind, given in flags.items() for name in file.columns(given)}
 
 
 def _choose_target(file: TableFile, options: SimpleNamespace) -> str:
@@ -62,7 +58,8 @@ def _describe_table(table: TrainingTable, model: Any) -> list[str]:
     return [
         f"{file.path.name}: {count(table.rows, 'row')} and {count(len(file.names), 'column')}.",
         *file.remarks(),
-        *[f"Left out {count(table.unlabelled, 'row')} without a target."] * (table.unlabelled > 0),
+        *[f"Left out {count(table.unlabelled, 'row')} whose target is empty, NA or the like."]
+        * (table.unlabelled > 0),
         f"The target {table.target!r} is {task} (--task overrides).",
         *[f"In the target, {table.target_note}."] * bool(table.target_note),
     ]
@@ -70,7 +67,7 @@ def _describe_table(table: TrainingTable, model: Any) -> list[str]:
 
 def _describe_columns(model: Any) -> list[tuple[str, str, str]]:
     return [
-        (name, _READ_AS[kind], model.column_notes_.get(name, "as asked"))
+        (name, _READ_AS[kind], model.column_notes_[name])
         for name, kind in model.column_types_.items()
     ]
 
@@ -101,7 +98,12 @@ def _held_out_importance(model: Any, stream: Any) -> dict[str, float]:
 
 
 def train_on_table(options: SimpleNamespace) -> None:
-    file = open_table(options, [options.target] if options.target else [])
+    file = open_table(
+        options,
+        Expected([options.target] if options.target else []),
+        "train",
+        options.missing or [],
+    )
     target, asked = _choose_target(file, options), _asked_kinds(file, options)
     classifies = options.task and options.task == "classification"
     table = TrainingTable(file, target, asked, classifies, options.decimal, options.day_first)
@@ -134,6 +136,9 @@ def train_on_table(options: SimpleNamespace) -> None:
         "target_kind": table.target_kind,
         "header": file.has_header,
         "columns": file.names,
+        "separator": file.separator,
+        "encoding": file.encoding,
+        "missing": options.missing or [],
     }
     fit_and_save(model, fit, options, origin)
     held: Any = table.stream.held_out

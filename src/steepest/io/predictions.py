@@ -17,7 +17,10 @@ _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 
 
 def check_format(path: PathLike) -> None:
-    if Path(str(path).lower().removesuffix(".gz")).suffix not in ("", *_SUFFIXES):
+    name = str(path).lower()
+    if Path(name.removesuffix(".gz")).suffix not in ("", *_SUFFIXES) or name.endswith(
+        ".parquet.gz"
+    ):
         raise ValueError(
             f"Cannot write {path}: predictions go to {', '.join(_SUFFIXES)} or .csv.gz."
         )

@@ -1,80 +1,68 @@
 """Table files of every format, as batches of Arrow columns that are not yet typed."""
 
 import csv
-import datetime
 import difflib
 import functools
 import io
 import itertools
-import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..storage import PathLike, open_maybe_gzipped
 from ..tabular import cells
-from .delimited import Delimited
+from . import npz, workbooks
+from .delimited import Delimited, ReadOptions
+from .sniffing import Expected
 
 # A table up to this size in memory is read whole. Of a longer one, this much is its head.
 HEAD_BYTES = 1 << 27
 MOST_COLUMNS = 20_000
 _BATCH_CELLS = 1 << 21
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-
-
-class ReadOptions(NamedTuple):
-    """Each overrides a guess."""
-
-    header: bool | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
+_DAMAGE = pa.ArrowException, EOFError, zlib.error, csv.Error, OSError
 
 
 class TableFile:
     def __init__(
-        self, path: PathLike, options: ReadOptions | None = None, known: Collection[str] = ()
+        self, path: PathLike, options: ReadOptions | None = None, expected: Expected | None = None
     ) -> None:
-        """``known`` holds expected column names, which help to tell a header from data."""
-        self.path, self.notes = Path(path), list[str]()
+        self.path, self.notes, options = Path(path), list[str](), options or ReadOptions()
         self.empty_rows = 0
+        self.has_header, self.encoding = True, ""
+        self.separator = ""  # Stays empty for a format whose numbers are not text.
         self._text: Delimited | None = None
+        self._batches: Callable[[list[str]], Iterator[pa.Table]]
         with open(path, "rb") as file:
+            if not file.seekable():
+                raise ValueError(f"{path} is a pipe, but a table is read twice: save it to a file.")
             magic = file.read(4)
         with self._naming_the_file():
             if magic == b"PAR1" or self.path.suffix.lower() == ".parquet":
                 header = self._open_parquet()
             elif self.path.suffix.lower() == ".npz":
-                header = self._open_arrays()
+                table = pa.table(npz.as_columns(path, options.part))
+                header = table.column_names
+                self._batches = lambda names: iter([table.rename_columns(names)])
             else:
-                header = self._open_text(options or ReadOptions(), known)
+                header = self._open_text(options, expected or Expected())
         if len(header) > MOST_COLUMNS:
             raise ValueError(f"{path} has {len(header):,} columns; the limit is {MOST_COLUMNS:,}.")
-        self.has_header = not self._text or self._text.has_header
-        self.separator = self._text.separator if self._text else ","
         self.names = _distinct(header)
         self.unnamed = [name for name, given in zip(self.names, header, strict=True) if not given]
+        # What pandas and R save beside the columns.
+        self.row_labels = [name for name in self.names if name.startswith("__index_level_")]
+        self.row_labels += self.names[:1] * (self.has_header and not header[0])
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
-        except (
-            pa.ArrowException,
-            EOFError,
-            zlib.error,
-            zipfile.BadZipFile,
-            csv.Error,
-            OSError,
-            UnicodeError,
-        ) as error:
+        except _DAMAGE as error:
             raise ValueError(f"{self.path} is cut off, damaged or not a table: {error}") from error
 
     def _open_parquet(self) -> list[str]:
@@ -88,58 +76,22 @@ class TableFile:
         self._batches = batches
         return [name.strip() for name in parquet.read_schema(self.path).names]
 
-    def _open_arrays(self) -> list[str]:
-        """A vector is a column. A matrix X is the columns X0, X1..."""
-        columns: dict[str, np.ndarray] = {}
-        for name, array in read_npz(self.path).items():
-            if array.dtype.names:
-                columns |= {field: array[field] for field in array.dtype.names}
-            elif array.ndim == 1 or array.size == len(array):
-                columns[name] = array.ravel()
-            else:
-                columns |= {
-                    f"{name}{n}": each for n, each in enumerate(array.reshape(len(array), -1).T)
-                }
-        if len({len(column) for column in columns.values()}) != 1:
-            raise ValueError(f"{self.path} must hold arrays of one length, such as X and y.")
-        table = pa.table(columns)
-        self._batches = lambda names: iter([table.rename_columns(names)])
-        return list(columns)
-
-    def _open_text(self, options: ReadOptions, known: Collection[str]) -> list[str]:
+    def _open_text(self, options: ReadOptions, expected: Expected) -> list[str]:
         open_bytes: Any = functools.partial(open_maybe_gzipped, self.path)
-        if self.path.suffix.lower() in _SPREADSHEETS:
-            open_bytes = functools.partial(io.BytesIO, self._sheet_as_text(options.sheet).encode())
-            options = options._replace(separator=",", encoding="utf_8")
-        self._text = text = Delimited(
-            str(self.path), open_bytes, options.encoding, options.separator, options.header, known
-        )
-        self._batches = text.batches
-        self.notes += [f"Skipped a line above the table: {title[:70]!r}." for title in text.titles]
-        if not text.has_header:
+        is_workbook = self.path.suffix.lower() in workbooks.SUFFIXES
+        if is_workbook:
+            sheet, self.notes = workbooks.sheet_as_text(self.path, options.sheet)
+            open_bytes = functools.partial(io.BytesIO, sheet.encode())
+            options = options._replace(separator=",", encoding="utf-8")
+        self._text = text = Delimited(str(self.path), open_bytes, options, expected)
+        self._batches, self.has_header = text.batches, text.outline.has_header
+        self.encoding, self.separator = text.encoding, "" if is_workbook else text.separator
+        if not (options.encoding or text.encoding.startswith("utf")):
+            self.notes.append(f"Read the text as {text.encoding}; --encoding overrides.")
+        self.notes += [f"Skipped a line above the table: {t[:70]!r}." for t in text.outline.titles]
+        if not self.has_header:
             self.notes.append("There is no header, so the columns are numbered from 1.")
-        return text.header
-
-    def _sheet_as_text(self, sheet: str | None) -> str:
-        """Spreadsheets have titles and stray cells too, so they take the same road as text."""
-        try:
-            from python_calamine import CalamineError, CalamineWorkbook
-        except ImportError as error:
-            raise ImportError(f"Reading {self.path} needs the extra steepest[excel].") from error
-        try:
-            book = CalamineWorkbook.from_path(self.path)
-            names = [sheet] if sheet else book.sheet_names
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            chosen = max(sheets, key=lambda each: each.height * each.width)
-        except CalamineError as error:
-            raise ValueError(f"{self.path} cannot be read as a workbook: {error}") from error
-        if len(names) > 1:
-            self.notes.append(f"Read the largest sheet, {chosen.name!r}; --sheet picks another.")
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            map(_cell_text, row) for row in chosen.to_python(skip_empty_area=False)
-        )
-        return text.getvalue()
+        return text.outline.header
 
     def batches(self) -> Iterator[pa.Table]:
         """All rows but the wholly empty ones, which ``empty_rows`` counts."""
@@ -155,7 +107,9 @@ class TableFile:
     def remarks(self) -> list[str]:
         """What the user should know of how the file was read. Complete after ``batches``."""
         empty = f"Skipped {self.empty_rows:,} empty row{'s' * (self.empty_rows > 1)}."
-        return self.notes + [empty] * (self.empty_rows > 0)
+        tall = self._text.tall_cells if self._text else 0
+        quoted = f"Quoted cells that run over several lines: {tall:,}."
+        return self.notes + [empty] * (self.empty_rows > 0) + [quoted] * (tall > 0)
 
     def head(self) -> tuple[pa.Table, bool]:
         """The first ``HEAD_BYTES`` of rows, and whether that is all of them."""
@@ -192,6 +146,11 @@ class TableFile:
             )
         raise ValueError(f"{self.path} has no column {wanted!r}. {advice}")
 
+    def columns(self, wanted: Iterable[str] | None) -> list[str]:
+        """``column`` of each name, or of each in a list that commas separate."""
+        lists = ([text] if text.strip() in self.names else text.split(",") for text in wanted or ())
+        return [self.column(name) for names in lists for name in names]
+
     @contextmanager
     def locating_bad_cells(self, advice: str = "") -> Iterator[None]:
         try:
@@ -212,31 +171,15 @@ class TableFile:
         return next((f"row {row}" for row, cell in enumerate(values, 1) if cell == value), "a row")
 
 
-def read_npz(path: PathLike) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            return {name: array for name, array in arrays.items() if array.ndim}
-    except (ValueError, EOFError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(
-            f"{path} is damaged, or holds objects rather than arrays: {error}"
-        ) from error
-
-
 def _distinct(header: list[str]) -> list[str]:
     """A column without a name goes by its number, and a name that repeats gains one."""
-    names = [name or str(number) for number, name in enumerate(header, start=1)]
-    seen: Counter[str] = Counter()
-    for position, name in enumerate(names):
-        seen[name] += 1
-        if seen[name] > 1:
-            names[position] = f"{name} ({seen[name]})"
-    return names
-
-
-def _cell_text(cell: Any) -> Any:
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
-        return int(cell)
-    return cell.total_seconds() if isinstance(cell, datetime.timedelta) else cell
+    names: dict[str, None] = {}
+    for number, name in enumerate(header, start=1):
+        name = name or str(number)
+        while name in names:
+            name = f"{name} ({number})"
+        names[name] = None
+    return list(names)
 
 
 def _without_empty_rows(batch: pa.Table) -> pa.Table:

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy import ndarray
 
 from ..storage import PathLike
 from ..tabular import cells
 from ..tabular.guessing import guess_kinds
-from ..tabular.kinds import read_as, read_strictly
+from ..tabular.kinds import read_as, read_strictly, restyled
 from ..tabular.stream import Batch, Stream
+from .sniffing import Expected
 from .tables import TableFile
 
 _MOST_WHOLE_NUMBER_CLASSES, _GLANCE = 20, 1000
@@ -23,7 +25,7 @@ _ADVICE = (
 def read_target(table: pa.Table, name: str, kind: str, classifies: bool) -> tuple[ndarray, ndarray]:
     """Which rows have a target, and their targets: numbers, or labels as the user wrote them."""
     column: Any = table[name]
-    if kind == "category":
+    if kind == "category" or (classifies and pa.types.is_integer(column.type)):
         column = cells.as_labels(column)
         column = column.cast(pa.string()) if pa.types.is_floating(column.type) else column
         return np.asarray(column.is_valid()), column.drop_null().to_numpy()
@@ -49,17 +51,22 @@ class TrainingTable:
         """If ``classifies`` is None, the target's cells decide."""
         self.file, self.target, self.rows, self.unlabelled = file, target, 0, 0
         asked = {**asked, target: "number"} if classifies is False else asked
+        labels = [name for name in file.row_labels if name != target and name not in asked]
+        asked = {**asked, **dict.fromkeys(labels, "ignore")}
         head, whole = file.head()
         with file.locating_bad_cells(_ADVICE):
             kinds, notes = guess_kinds(head, asked, decimal, day_first, file.separator)
             self.classifies, self.target_kind = self._task(
                 head, kinds.pop(target), classifies, whole
             )
+        notes |= dict.fromkeys(labels, "the saved index")
         self.target_note = notes.get(target, "")
         if set(kinds.values()) <= {"ignore"}:
-            raise ValueError(f"{file.path} has no column to learn {target!r} from.")
+            raise ValueError(
+                f"{file.path} has no column to learn {target!r} from. Is --separator needed?"
+            )
         self._head = head if whole else None
-        self.stream = Stream(self._batches, kinds, notes, named=True, whole=whole)
+        self.stream = Stream(self._batches, kinds, notes, named=True, asked=asked, whole=whole)
 
     def _task(
         self, head: pa.Table, kind: str, classifies: bool | None, whole: bool
@@ -85,6 +92,13 @@ class TrainingTable:
         if classifies is None:
             few = distinct <= max(2, min(_MOST_WHOLE_NUMBER_CLASSES, len(values) / 5))
             classifies = integral and few
+        # Labels such as +1, 1.0 and 1,000 stay as they were written.
+        column = head[self.target]
+        if cells.is_text(column):
+            plain = pc.match_substring_regex(
+                cells.trimmed(column.slice(0, _GLANCE)), r"^-?\d{1,15}$"
+            )
+            integral = integral and pc.all(plain).as_py()
         return classifies, "category" if classifies and not integral else kind
 
     def _batches(self) -> Iterator[Batch]:
@@ -108,7 +122,7 @@ def stream_file(
         raise ValueError(
             "With a file as X, y is a column's name or number, and there is no sample_weight."
         )
-    file = TableFile(path, known=[str(target)])
+    file = TableFile(path, expected=Expected([str(target)]))
     asked = {file.column(name): kind for name, kind in asked.items()}
     return TrainingTable(file, file.column(str(target)), asked, classifies).stream
 
@@ -116,9 +130,12 @@ def stream_file(
 def map_file(
     function: Callable[[pa.Table], ndarray], path: PathLike, names: Mapping[str, str]
 ) -> ndarray:
-    file = TableFile(path, known=names)
+    file = TableFile(path, expected=Expected(names))
     with file.locating_bad_cells():
-        results = [function(batch) for batch in file.batches()]
+        results = [
+            function(read_as(batch, restyled(batch, names, file.separator)[0]))
+            for batch in file.batches()
+        ]
     if not results:
         raise ValueError(f"{path} has no rows of data.")
     return np.concatenate(results)

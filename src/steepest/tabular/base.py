@@ -186,17 +186,17 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
     def _learn_columns(
         self, stream: Stream, table: pa.Table, y: ndarray, missing: Counter, threads: int
     ) -> Coding:
-        asked, kinds = self._asked_kinds(), stream.kinds
+        asked, kinds = stream.asked, stream.kinds
         numbers = [
             name for name in table.column_names if kinds[name] == "number" and name not in asked
         ]
-        ids = [
-            name for name in numbers if table.num_columns > 1 and looks_like_id(name, table[name])
-        ]
+        first = next(iter(kinds))
+        ids = [name for name in numbers if looks_like_id(name, table[name], name == first)]
+        ids = ids if len(ids) < table.num_columns else []
         coding = Coding.learn(table.drop_columns(ids), kinds, y, threads)
         features = {feature.column: feature for feature in coding.features}
         self.column_types_ = {name: kinds[name] if name in features else "ignore" for name in kinds}
-        self.column_notes_ = {}
+        self.column_notes_ = {name: stream.notes.get(name, "as asked") for name in kinds}
         for name in table.column_names:
             if name in features:
                 notes = [features[name].summary, f"{missing[name]:,} missing" * (missing[name] > 0)]

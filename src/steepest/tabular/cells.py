@@ -13,7 +13,7 @@ from ..threads import permitted_threads, share_out
 Column = Any  # An Arrow array, chunked or not.
 
 # Among categories only these are missing, since "none" or "-" may be a true answer.
-_MISSING = ["", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n", "***", "n.a."]
+_MISSING = ["", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n", "n.a."]
 _MISSING_QUANTITY = [
     *_MISSING,
     "none",
@@ -31,6 +31,7 @@ _MISSING_QUANTITY = [
     "...",
     "*",
     "**",
+    "***",
     "#div/0!",
     "#value!",
     "#null!",
@@ -48,15 +49,27 @@ def _number_pattern(point: str, comma: str) -> str:
 
 
 NUMBER_PATTERNS = {"number": _number_pattern(".", ","), "comma_number": _number_pattern(",", ".")}
-_NAMED_MONTHS = ["%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y", "%Y-%b-%d", "%d-%b-%y"]
+_NAMED_MONTHS = [
+    "%d-%b-%Y",
+    "%b-%d-%Y",
+    "%d-%B-%Y",
+    "%B-%d-%Y",
+    "%Y-%b-%d",
+    "%d-%b-%y",
+    "%b-%d-%y",
+    "%d%b%Y",
+]
 _DAYS = {
     "date": ["%Y-%m-%d", *_NAMED_MONTHS],
     "day_first_date": ["%d-%m-%Y", "%d-%m-%y"],
     "month_first_date": ["%m-%d-%Y", "%m-%d-%y"],
 }
 DATE_KINDS = tuple(_DAYS)
-DATE_PATTERN = r"^(\d{1,4}|[A-Za-z]{3,9})[-/. 年]+(\d\d?|[A-Za-z]{3,9})[-/., 月]+\d{1,4}"
-_TIMES = ["", "-%H:%M:%S", "-%H:%M", "-%I:%M:%S-%p", "-%I:%M-%p"]
+DATE_PATTERN = (
+    r"^([A-Z][a-z]+,? )?(\d{1,4}|[A-Za-z]{3,9})[-/. 年]+(\d\d?|[A-Za-z]{3,9})[-/., 月]+\d{1,4}"
+    r"|^\d\d[A-Za-z]{3}\d{4}|^\d\d?:\d\d"
+)
+_TIMES = ["", "-%H:%M:%S", "-%H:%M", "-%I:%M:%S-%p", "-%I:%M-%p", "-%I:%M%p"]
 _CELLS_WORTH_THREADS = 200_000
 _TIME = pa.timestamp("s")
 _YEAR_1000 = pa.scalar(-30_610_224_000, _TIME)
@@ -97,6 +110,27 @@ def each_column(
 def decoded(column: Column) -> Column:
     """A categorical column as its values. Any other as it is."""
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def is_readable(column: Column) -> bool:
+    """Whether its cells are numbers, times, booleans or text, and not lists, bytes or the like."""
+    kind = (
+        getattr(column.type, "value_type", None)
+        if pa.types.is_dictionary(column.type)
+        else column.type
+    )
+    tests = (
+        "integer",
+        "floating",
+        "decimal",
+        "temporal",
+        "boolean",
+        "null",
+        "string",
+        "large_string",
+        "string_view",
+    )
+    return any(getattr(pa.types, f"is_{test}")(kind) for test in tests)
 
 
 def is_text(column: Column) -> bool:
@@ -183,8 +217,10 @@ def as_floats(column: Column) -> ndarray:
 
 def _parse_dates(given: Column, kind: str) -> Column:
     text = pc.replace_substring_regex(
-        trimmed(given), r"(:\d\d)(\.\d+)?\s?(Z|UTC|[-+]\d\d:?\d\d)?$", r"\1"
+        trimmed(given), r"(:\d\d)(\.\d+)?\s?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)?$", r"\1"
     )
+    text = pc.replace_substring_regex(text, r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ", "")
+    text = pc.replace_substring_regex(text, r"^(\d\d?:\d\d)", r"1970-01-01 \1")  # A time of day.
     text = pc.replace_substring_regex(text, r"(\d)T(\d)", r"\1-\2")
     text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"[-/., 年月日]+", "-"), "-")
     times = pa.nulls(len(text), _TIME)

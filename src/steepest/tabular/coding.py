@@ -83,11 +83,22 @@ class Category(NamedTuple):
         return f"{len(named):,} levels, such as {named[0][:20]!r}" if named else ""
 
     def values(self, table: pa.Table) -> ndarray:
-        found = pc.index_in(table[self.column], pa.array(self.levels, pa.large_string()))
+        text, levels = table[self.column], pa.array(self.levels, pa.large_string())
+        found = pc.index_in(text, levels)
+        if found.null_count:
+            found = pc.coalesce(found, pc.index_in(_loosely(text), _loosely(levels)))
         return found.fill_null(-1).to_numpy() + 1
 
     def entries(self, x: ndarray) -> Iterator[tuple[Any, Any]]:
         yield x.astype(np.int32), 1
+
+
+def _loosely(text: Any) -> Any:
+    """What survives a spreadsheet: not case, nor a code's zeros, nor true for 1."""
+    text = pc.replace_substring_regex(pc.utf8_lower(text), r"^0+(\d+)$", r"\1")
+    return pc.replace_substring_regex(
+        pc.replace_substring_regex(text, "^true$", "1"), "^false$", "0"
+    )
 
 
 def _cycled(x: ndarray, unit: float, period: float) -> ndarray:
@@ -194,6 +205,11 @@ class Coding:
         kept = by_row != 0
         starts = np.concatenate([[0], kept.sum(axis=1).cumsum()])
         return self._reader.from_entries(starts, np.array(columns).T[kept], by_row[kept])
+
+    def count_unknown(self, table: pa.Table) -> dict[str, int]:
+        """For each category, how many rows have none of its levels."""
+        categories = (each for each in self.features if isinstance(each, Category))
+        return {each.column: int((each.values(table) == 0).sum()) for each in categories}
 
     def describe(self) -> list[dict[str, Any]]:
         return [feature._asdict() for feature in self.features]

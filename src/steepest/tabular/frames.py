@@ -1,22 +1,22 @@
 """Any data frame or array as an Arrow table."""
 
-import datetime
-import decimal
-from numbers import Real
+import contextlib
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
-from sklearn.utils import check_array
+from sklearn.utils import check_array, column_or_1d
 
-_CELL_TYPES = (str, Real, np.bool_, decimal.Decimal, datetime.date, datetime.time, np.datetime64)
+from . import cells
 
 
 def to_table(X: Any) -> tuple[pa.Table, bool]:
     """The table, and whether it had names of its own. If not, its columns are "0", "1"..."""
     if isinstance(X, pa.Table):
         names, columns = X.column_names, X.columns
+    elif hasattr(X, "collect"):
+        raise TypeError("X is a lazy frame. Call its collect() first.")
     elif nw.dependencies.is_into_dataframe(X):
         if len(set(X.columns)) < len(X.columns):
             raise ValueError("X has two columns of the same name.")
@@ -27,35 +27,45 @@ def to_table(X: Any) -> tuple[pa.Table, bool]:
         rows = np.array(X, object) if isinstance(X, list | tuple) else X
         array = check_array(rows, dtype=None, ensure_all_finite=False)
         names, columns = [None], [_column(column) for column in array.T]
-    named = all(isinstance(name, str) for name in names)
-    names = names if named else [str(number) for number in range(len(columns))]
-    table = pa.table(columns, names=names)
+    named = names not in ([None], list(range(len(columns))))
+    table = pa.table(columns, names=list(map(str, names if named else range(len(columns)))))
     if not table.num_rows or not table.num_columns:
         raise ValueError(f"X is empty: its shape is {table.shape}.")
-    for name, column in zip(names, table.columns, strict=True):
-        if pa.types.is_nested(column.type):
-            raise TypeError(_not_a_cell(f"Column {name!r} holds {column.type}"))
     return table, named
 
 
+def to_vector(y: Any) -> np.ndarray:
+    """Through Arrow, since NumPy would turn a nullable integer or boolean into floats."""
+    if nw.dependencies.is_into_series(y):
+        column = cells.decoded(_column(nw.from_native(y, series_only=True)))
+        if column.null_count:
+            raise ValueError(
+                f"Input y contains NaN or missing values, in {column.null_count} rows."
+            )
+        y = column.to_numpy(zero_copy_only=False)
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+
+
 def _column(values: Any) -> Any:
-    try:
+    # Arrow refuses objects of mixed types, and has no arithmetic for intervals or UUIDs.
+    with contextlib.suppress(pa.ArrowException, OverflowError):
         if isinstance(values, nw.Series):
             column = values.to_arrow()
         else:
             column = pa.array(values.astype(values.dtype.newbyteorder("=")), from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):  # Objects of mixed types.
-        return pa.array([_text(cell) for cell in values], pa.string())
-    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+        if cells.is_readable(column):
+            return (
+                column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+            )
+    return pa.array([_text(cell) for cell in values], pa.string())
 
 
 def _text(cell: Any) -> str | None:
     if cell is None or type(cell).__name__ == "NAType":
         return None
-    if not isinstance(cell, _CELL_TYPES):
-        raise TypeError(_not_a_cell(f"X holds a {type(cell).__name__}"))
-    return str(cell)
-
-
-def _not_a_cell(finding: str) -> str:
-    return f"{finding}, but each cell of that argument must be a string, a date or a number."
+    if isinstance(cell, dict | list | set | np.ndarray) or nw.dependencies.is_into_series(cell):
+        raise TypeError(
+            f"X holds a {type(cell).__name__}, but each cell of that argument must be a string, "
+            "a date or a number."
+        )
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)

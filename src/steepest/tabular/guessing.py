@@ -18,7 +18,7 @@ _ID_NAME = re.compile(r"(?i:^(.*[_\s.-])?(id|index|idx|row|uuid|unnamed: 0)$)|.*
 
 class Guess(NamedTuple):
     kinds: tuple[str, ...]  # More than one if the cells alone cannot tell.
-    example: str = ""  # A cell that is ambiguous; for a category, why it is no number.
+    example: str = ""  # A cell that is ambiguous; or why the column is not read as numbers.
     telling: bool = False  # Whether it shows how the file writes numbers, or dates.
 
 
@@ -104,7 +104,8 @@ def _guess_text(column: Column, glance: Column) -> Guess:
         return _guess_numbers(column, glance)
     if _are_dates(glance):
         return _guess_dates(column)
-    if len(numbers) >= len(glance) / 4 or _share(glance, r"^\W*\d") >= _NEARLY_ALL:
+    mixed = len(numbers) >= len(glance) / 4 or len(numbers.unique()) > len(words.unique())
+    if mixed or _share(glance, r"^\W*\d") >= _NEARLY_ALL:
         return Guess(("category",), f"not read as numbers, since one is {words[0].as_py()!r}")
     return Guess(("category",))
 
@@ -112,13 +113,18 @@ def _guess_text(column: Column, glance: Column) -> Guess:
 def _guess(column: Column, asked: str | None) -> Guess:
     if asked not in (None, "number", "date"):
         return Guess((str(asked),))
+    if not cells.is_readable(column):
+        return Guess(("ignore",), f"its type is {column.type}")
     if not cells.is_text(column):
         is_date = pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
         is_category = pa.types.is_dictionary(column.type) or pa.types.is_boolean(column.type)
         return Guess((asked or ("date" if is_date else "category" if is_category else "number"),))
     glance = cells.unadorned(_glance(column)).drop_null() or _glance(cells.unadorned(column))
-    if not glance:
-        return Guess((asked or "number",))
+    if (
+        not glance
+    ):  # Marks such as *, ** and *** are missing values one by one, but levels together.
+        levels = cells.as_categories(column).drop_null().unique()
+        return Guess((asked or ("category" if len(levels) > 1 else "number"),))
     if asked == "date":
         return _guess_dates(column)
     return (_guess_numbers if asked else _guess_text)(column, glance)
@@ -130,7 +136,7 @@ def _settle_number(example: str, marks: set[str], separator: str) -> tuple[str, 
         commas = marks == {"comma_number"} if marks else separator == ";"
         return "comma_number" if commas else "number", len(marks) != 1
     # Quoted decimal commas and plain decimal points do share files that commas separate.
-    commas = marks == {"comma_number"} and separator != ","
+    commas = marks == {"comma_number"} and separator not in ("", ",")
     return "comma_number" if commas else "number", "comma_number" in marks or (
         not marks and separator == ";"
     )
@@ -158,7 +164,7 @@ def guess_kinds(
     for name, (options, example, _) in guesses.items():
         if len(options) == 1:
             kinds[name] = options[0]
-            notes |= {name: example} if example and options[0] == "category" else {}
+            notes |= {name: example} if example and options[0] in ("category", "ignore") else {}
         elif options[0] in DATE_KINDS:
             if len(orders) != 1:
                 raise ValueError(
@@ -176,10 +182,10 @@ def guess_kinds(
     return kinds, notes
 
 
-def looks_like_id(name: str, numbers: Column) -> bool:
-    """Whole numbers, all different, that are named like an id or just count the rows."""
+def looks_like_id(name: str, numbers: Column, comes_first: bool) -> bool:
+    """Whole numbers, all different, that are named like an id or come first and count the rows."""
     values = numbers.to_numpy()
     if len(values) < 20 or (values != values.round()).any() or len(np.unique(values)) < len(values):
         return False
     counts = values.min() in (0, 1) and values.max() - values.min() == len(values) - 1
-    return bool(counts or _ID_NAME.match(name))
+    return bool((counts and comes_first) or _ID_NAME.match(name))

@@ -23,6 +23,20 @@ def overridden(
     return {name: swaps.get(kind, kind) for name, kind in kinds.items()}
 
 
+def restyled(
+    table: pa.Table, kinds: Mapping[str, str], separator: str, learned_separator: str = ","
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Learned kinds, and notes. With another separator, a file may have another decimal mark too."""
+    kinds = {name: kind for name, kind in kinds.items() if name in table.column_names}
+    numbers = [
+        name for name in kinds if kinds[name] in NUMBER_PATTERNS and separator != learned_separator
+    ]
+    found, notes = guess_kinds(
+        table.select(numbers), dict.fromkeys(numbers, "number"), separator=separator
+    )
+    return kinds | found, notes
+
+
 def read_strictly(table: pa.Table, kinds: Mapping[str, str]) -> pa.Table:
     """The columns that ``kinds`` names and does not ignore, as floats, times and text."""
 

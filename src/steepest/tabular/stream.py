@@ -1,18 +1,18 @@
 """Training rows, from wherever they come, as batches that can be read again and again."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy import ndarray
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import check_consistent_length
 
 from ..estimators.targets import checked_weights
 from ..training.checkpoint import fingerprint
 from ..training.dataset import Dataset, is_large
-from .frames import to_table
+from .frames import to_table, to_vector
 from .guessing import guess_kinds
 from .kinds import read_strictly
 
@@ -37,6 +37,7 @@ class Stream:
     kinds: dict[str, str]
     notes: dict[str, str]
     named: bool
+    asked: Collection[str]  # The columns whose kind the user gave.
     whole: bool  # Whether all rows may be held at once.
     # Left by a fit: the rows that it scored, and those of them that its first fold held out.
     held_out: Batch | None = None
@@ -52,7 +53,7 @@ class Stream:
 
 def _batch(X: Any, y: Any, sample_weight: Any) -> tuple[Batch, bool]:
     table, named = to_table(X)
-    y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+    y = to_vector(y)
     check_consistent_length(table, y)
     weights = checked_weights(sample_weight, len(y))
     return Batch(table, y, np.ones(len(y)) if weights is None else weights), named
@@ -62,6 +63,9 @@ def stream_arrays(X: Any, y: Any, sample_weight: Any, asked: Mapping[str, str]) 
     whole = not is_large(X)
     chunks = (lambda: [(X, y, sample_weight)]) if whole else Dataset(X, y, sample_weight).chunks
     first, named = _batch(*next(iter(chunks())))
+    names = first.table.column_names
+    places = {str(place): name for place, name in enumerate(names)} | {name: name for name in names}
+    asked = {places.get(key, key): kind for key, kind in asked.items()}
     if strangers := set(asked) - set(first.table.column_names):
         raise ValueError(f"column_types names {strangers}, which X does not have.")
     kinds, notes = guess_kinds(first.table, asked)
@@ -72,4 +76,4 @@ def stream_arrays(X: Any, y: Any, sample_weight: Any, asked: Mapping[str, str]) 
         batches = [first] if whole else (_batch(*chunk)[0] for chunk in chunks())
         return (batch._replace(table=read_strictly(batch.table, kinds)) for batch in batches)
 
-    return Stream(read, kinds, notes, named, whole)
+    return Stream(read, kinds, notes, named, asked, whole)
