@@ -85,3 +85,13 @@ def test_after_ctrl_c_the_command_keeps_the_model(training, run):
     assert stopped_early([*training, "-o", "m"], signal.SIGINT) == 130
     assert 0 < steepest.load("m").n_iter_ < 64
     run("evaluate", "m", training[1])
+
+
+def test_a_checkpoint_from_other_starting_weights_is_refused(tmp_path):
+    MLPRegressor(max_iter=1, random_state=np.random.RandomState(0)).fit(
+        X, X[:, 0], checkpoint=tmp_path / "c"
+    )
+    with pytest.raises(ValueError, match="starting weights"):
+        MLPRegressor(max_iter=1, random_state=np.random.RandomState(1)).fit(
+            X, X[:, 0], checkpoint=tmp_path / "c"
+        )

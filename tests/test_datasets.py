@@ -33,8 +33,8 @@ def test_every_idx_type(code, dtype, pack, tmp_path):
         (GOOD[:-1], "cut off"),
         (GOOD + b"\0", "too long"),
         (GOOD[:4] + b"\xff" * 12, "cut off"),
-        (gzip.compress(GOOD)[:-6], "cut off or damaged"),
-        (gzip.compress(GOOD)[:-8] + bytes(8), "cut off or damaged"),
+        (gzip.compress(GOOD, mtime=0)[:-6], "cut off or damaged"),
+        (gzip.compress(GOOD, mtime=0)[:-8] + bytes(8), "cut off or damaged"),
     ],
 )
 def test_a_bad_file_is_named(content, message, tmp_path):

@@ -287,3 +287,42 @@ def test_pipelines_searches_and_calibration():
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         MLPClassifier(**options).fit(WINE, GRAPES)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda p: 1 - p,
+        lambda p: 0.99 * p + 0.01,
+        lambda p: (p - 0.3) / 0.4,
+        lambda p: p / np.linalg.norm(p, axis=1)[:, None],
+        scale,
+    ],
+)
+def test_other_well_scaled_pixels_are_left_alone(change):
+    pixels, labels = load_digits(return_X_y=True)
+    assert (
+        estimator("multiclass", max_iter=1)
+        .fit(change(pixels / 16)[:1000], labels[:1000])
+        ._model.inputs.is_none
+    )
+
+
+def test_no_hidden_layer_starts_as_scikit_learns_does():
+    options = {"hidden_layer_sizes": (), "activation": "logistic"}
+    ours, theirs = (
+        estimator("binary", m, **options).fit(X, TARGETS["binary"])
+        for m in (steepest, neural_network)
+    )
+    assert_allclose(ours.loss_curve_, theirs.loss_curve_)
+
+
+def test_a_callbacks_edits_take_effect():
+    model, drift = estimator("regression", max_iter=100, tol=0), []
+
+    def prune(_):
+        drift.append(abs(model.coefs_[0][1]).max())
+        model.coefs_[0][1] = 0
+
+    model.fit(X, NUMBERS, callback=prune)
+    assert max(drift[1:]) < 0.01 and not model.coefs_[0][1].any()

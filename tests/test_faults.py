@@ -15,6 +15,7 @@ from sklearn.model_selection import cross_val_score, train_test_split
 
 from steepest import MLPClassifier as C
 from steepest import MLPRegressor as R
+from steepest import load
 
 IRIS = load_iris(return_X_y=True)
 X = np.random.RandomState(0).randn(400, 5)
@@ -288,3 +289,55 @@ def test_a_data_frame_with_early_stopping_raises_no_warning_about_names(kind):
 def test_no_parameter_is_ignored_silently(options):
     with pytest.warns(UserWarning, match=f"{list(options)[-1]}=.* has no effect"):
         R(max_iter=1, **options).fit(X, Y)
+
+
+@pytest.mark.parametrize("rate", [1, 0.12])
+def test_partial_fit_returns_no_diverged_model(rate):
+    model = R(
+        activation="identity", solver="sgd", momentum=0, learning_rate_init=rate * 4, random_state=0
+    )
+    with pytest.raises(ValueError, match="learning_rate_init"):
+        for _ in range(50):
+            assert model.partial_fit(*IRIS).score(*IRIS) > -1e6
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+@pytest.mark.parametrize("quiet_rows", [40, 1200])
+def test_a_stream_that_starts_constant(unit, quiet_rows):
+    rows = np.random.RandomState(0).randn(12_000, 3)
+    rows[:quiet_rows, 1] = 0
+    raw, model = rows * [1, unit, 1], R(random_state=0)
+    for batch in np.split(raw, 600):
+        model.partial_fit(batch, batch[:, 1])
+    assert model.score(raw, raw[:, 1]) > 0.98
+
+
+@pytest.mark.parametrize("unit", [1e-4, 0.1, 1, 1e3])
+@pytest.mark.parametrize("others", [1, 100])
+def test_one_columns_unit_among_many_that_are_mostly_zero(unit, others):
+    rng = np.random.RandomState(0)
+    value = rng.rand(2000) * (rng.rand(2000) < 0.2)
+    raw = np.c_[(rng.rand(2000, 80) < 0.03) * others, value * unit]
+    assert R(random_state=0).fit(raw[::2], value[::2]).score(raw[1::2], value[1::2]) > 0.85
+
+
+def test_a_sparse_column_with_an_offset_and_a_stray_zero():
+    raw = X[:, :2] * [10, 1] + [2000, 0]
+    raw[0, 0] = 0
+    assert (
+        C(random_state=0).fit(scipy.sparse.csr_array(raw), X[:, 0] > 0).score(raw, X[:, 0] > 0)
+        > 0.9
+    )
+
+
+def test_a_warm_start_on_a_narrow_subset_keeps_the_function():
+    model, narrow = R(warm_start=True, random_state=0).fit(X, 100 * Y), abs(Y).argsort()[:20]
+    before = model.predict(X)
+    model.set_params(max_iter=1, learning_rate_init=1e-15).fit(X[narrow], 100 * Y[narrow])
+    assert_allclose(model.predict(X), before, atol=1e-6)
+
+
+def test_a_saved_model_keeps_its_split(tmp_path):
+    model = R(warm_start=True, early_stopping=True, max_iter=2).fit(X, Y)
+    model.save(tmp_path / "m")
+    assert_array_equal(load(tmp_path / "m").fit(X, Y)._state.held_out, model._state.held_out)

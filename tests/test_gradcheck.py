@@ -138,3 +138,18 @@ def test_a_network_is_checked_layer_by_layer_and_a_planted_error_is_found(dtype,
         Network, "gradient", lambda *given: gradient(*given) + 0.01 * (np.arange(629) == 300)
     )
     assert [part.name for part in net.check_gradient(A, labels).parts if part.wrong] == ["W2"]
+
+
+def test_tied_maxima_must_share_their_slope():
+    x = np.array([2.0, 2, 1])
+    assert check_gradient(np.max, [0.5, 0.5, 0], x) and check_gradient(np.max, [1, 0, 0], x)
+    report = check_gradient(np.max, lambda x: 1.0 * (x == x.max()), x)
+    assert report.verdict == "wrong" and "tied" in str(report)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_gradient_that_is_rounded_inside_raises_no_alarm(seed):
+    x = np.random.default_rng(seed).normal(size=6)
+    assert_gradient(
+        lambda x: np.sin(x).sum() / 3, lambda x: np.cos(x.astype("f4")) / np.float64(3), x
+    )

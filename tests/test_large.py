@@ -154,3 +154,8 @@ def test_members_and_searches_spread_through_joblib(client):
     assert any("train" in str(task["key"]) for task in tasks.data)
     assert_array_equal(spread[0], tabular.fit(rows, labels).predict_proba(rows))
     assert spread[1] == search.set_params(n_jobs=1).fit(rows, labels).best_score_
+
+
+def test_a_map_takes_a_column_of_labels_and_one_weight_for_all(mapped):
+    model = MLPClassifier(max_iter=1).fit(mapped, Y[:, None] > 2, 2.0)
+    assert model.classes_.tolist() == [False, True] and model.predict(mapped).shape == (12_000,)

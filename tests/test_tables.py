@@ -39,7 +39,7 @@ def as_csv(**options):
 
 
 VARIANTS = {
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "tabs": as_csv(sep="\t"),
     "bars": as_csv(sep="|"),
     "spaces": as_csv(sep=" ", na_rep="NA").replace(" 20", "   20"),
@@ -169,7 +169,7 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
         (CLEAN[:-25], "line 241 has"),
         (CLEAN + CLEAN, r"line 242 \(where the header repeats\)"),
         (CLEAN.replace("Köln", '"Köln', 1), "line"),
-        (gzip.compress(CLEAN.encode())[:900], "cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:900], "cut off"),
         ("", "empty"),
         ("a,b\n", "no rows"),
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "day first or month first"),

@@ -52,6 +52,7 @@ def test_central_differences():
     assert numerical_diff(np.square, 5) == pytest.approx(10)
     assert numerical_diff(np.square, 1e13) == pytest.approx(2e13)
     assert numerical_diff(np.square, np.float32(5)) == pytest.approx(10, rel=1e-4)
+    assert numerical_diff(np.sin, 1e6) == pytest.approx(np.cos(1e6), rel=1e-3)
     assert numerical_diff(np.log, 1e-8, h=1e-13) == pytest.approx(1e8)
     for x in (
         [3, 4],

@@ -124,16 +124,25 @@ class Network:
         self.loss, self.l2, self.n_jobs = loss, l2, n_jobs
         self.loss_parameter = _LOSS_PARAMETERS.get(loss, 0.0)
         if loss_parameter is not None:
+            if loss not in _LOSS_PARAMETERS or not 0 < loss_parameter < (
+                1 if loss == "quantile" else math.inf
+            ):
+                raise ValueError("loss_parameter is Huber's δ, above 0, or a quantile, below 1.")
             self.loss_parameter = loss_parameter
         self._allocate()
-        self._initialise(init, seed)
+        self._initialise(
+            init, seed, [*names, activation if isinstance(activation, str) else "".join(names[-1:])]
+        )
 
     def _allocate(self) -> None:
         self._parameters = with_slack(np.zeros(self._shape.parameter_count, self._dtype))
         self._reader = Reader(self.sizes[0], self._dtype)
         self._idle: dict[tuple, Workspace] = {}
 
-    def _initialise(self, init: Init, seed: int | np.random.RandomState | None) -> None:
+    def _initialise(
+        self, init: Init, seed: int | np.random.RandomState | None, names: list[str]
+    ) -> None:
+        """As in scikit-learn, the output layer starts as if it had the hidden activation."""
         if isinstance(init, str):
             _check_choice("init", init, ("glorot", "he", "zeros"))
             if init == "zeros":
@@ -142,8 +151,6 @@ class Network:
             self.parameters = init
             return
         rng = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
-        # As in scikit-learn, the output layer follows the hidden layer before it.
-        names = self.activations + self.activations[-1:] or ("identity",)
         for weights, biases, name in zip(self.weights, self.biases, names, strict=True):
             inputs, outputs = weights.shape
             if callable(init):
@@ -289,6 +296,8 @@ class Network:
             raise ValueError(f"One column of Y must hold class numbers from 0 to {outputs - 1}.")
         if self.link != "identity" and targets.min() < 0:
             raise ValueError(f"The {self.loss} loss takes no negative targets.")
+        if self.loss == "logistic" and targets.shape[1] == outputs and targets.max() > 1:
+            raise ValueError(f"The logistic loss takes targets from 0 to 1; got {targets.max():g}.")
         if self.loss == "softmax" and outputs == 1:
             raise ValueError('A softmax of one output is always 1: use loss="logistic".')
         return examples(self._reader.rows(X), targets, None, outputs)

@@ -16,7 +16,7 @@ from .host import FEATURES
 
 # The engine never allocates, so it does without reference counts, which cost more than a tile.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True}
+_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -28,6 +28,10 @@ class Survey(NamedTuple):
     mean: ndarray
     variance: ndarray
 
+    def covers(self, values: ndarray) -> bool:
+        """Whether these values are finite, and lie about where the surveyed ones did."""
+        return bool((abs(values - self.mean) <= self.high - self.low).all())
+
     def merged(self, other: Self) -> "Survey":
         weight = self.weight + other.weight
         share, gap = other.weight / weight, other.mean - self.mean

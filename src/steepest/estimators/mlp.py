@@ -1,5 +1,6 @@
 """Fitting a multi-layer perceptron: all that the classifier and the regressor share."""
 
+import functools
 import operator
 import warnings
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from ..training.state import Epoch, Hooks, Recipe
 from .parameters import check_parameters, defaults, one_of, warn_of_idle
 from .preparing import PreparingMLP
 from .recipe import recipe_of
+from .scaled_network import ScaledNetwork
 from .validator import Validator
 
 
@@ -33,6 +35,15 @@ def steps_in_batches(mlp: Any) -> bool:
     if mlp.solver == "lbfgs":
         raise AttributeError('partial_fit needs solver="adam" or "sgd".')
     return True
+
+
+def _with_editable_weights(
+    model: ScaledNetwork, callback: Callable[[Epoch], object], epoch: Epoch
+) -> object:
+    model.refresh()
+    stop = callback(epoch)
+    model.current()
+    return stop
 
 
 class BaseMLP(PreparingMLP):
@@ -133,6 +144,8 @@ class BaseMLP(PreparingMLP):
 
     def _checkpoint(self, path: PathLike, data: Dataset, given: Dataset | None) -> Checkpoint:
         digests = [digest for each in (data, given) if each for digest in each.map(fingerprint)]
+        if self.random_state is not None or self._state.steps:  # Else any start will do.
+            digests.append(fingerprint(self._model.network.parameters))
         return Checkpoint(path, fingerprint(digests), self.get_params())
 
     def _hooks(
@@ -147,7 +160,7 @@ class BaseMLP(PreparingMLP):
         after: list[Callable[[Epoch], object]] = []
         within = None
         if callback:
-            after += [lambda _: model.refresh(), callback]
+            after.append(functools.partial(_with_editable_weights, model, callback))
         if saver:
             runs = [(model.network, state)]
             after.append(lambda at: saver.offer(runs, bool(state.stopped) or at.number == at.total))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from ..engine.inference import infer
 from ..engine.losses import LOSSES
 from ..engine.records import Examples
 from ..engine.rows import is_sparse
@@ -30,12 +31,14 @@ from .validator import Validator
 
 # Scales from this many rows are trusted to describe the quantity, not an accident of the batch.
 _SETTLED_ROWS, _FAMILIAR_ROWS = 32, 1000
+_SAMPLE_ROWS = 256
 
 
 class PreparingMLP(FittedMLP, metaclass=ABCMeta):
     """Abstract."""
 
     _PLAIN_TARGETS: str  # The kinds of dtype that need none of scikit-learn's checks.
+    activation: Any
     early_stopping: bool
     validation_fraction: float
     scale: bool
@@ -78,7 +81,14 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
 
     def _dataset(self, X: Any, y: Any, weights: Any, fresh: bool) -> Dataset:
         if is_large(X):
-            data = Dataset(X, y, weights)
+            y = (
+                y.toarray()
+                if is_sparse(y)
+                else y
+                if hasattr(y, "shape") or y is None
+                else np.asarray(y)
+            )
+            data = Dataset(X, np.ravel(y) if np.shape(y)[1:] == (1,) else y, weights)
             self._checked(
                 *data.read([slice(0, min(2, data.rows))])[:2], reset=fresh, multi_output=True
             )
@@ -98,7 +108,7 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
         """Whether the scales rest on many rows, and these lie well within them."""
         X, y, _ = data.arrays
         settled = type(X) is ndarray and not data.large and self._columns.rows >= _FAMILIAR_ROWS
-        return settled and self._model.inputs.covers(X) and self._are_familiar_targets(y)
+        return settled and self._columns.covers(X) and self._are_familiar_targets(y)
 
     def _prepare(self, data: Dataset, fresh: bool, incremental: bool, classes: Any = None) -> None:
         """Look at the data; then make a network for it, or update the old one's scales."""
@@ -110,7 +120,7 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
         columns, facts = first
         for more_columns, more_facts in parts:
             columns, facts = columns.merged(more_columns), facts.merged(more_facts)
-        settled = incremental and not fresh and self._columns.rows >= _SETTLED_ROWS
+        settled = [self._settled(name, incremental) for name in ("_columns", "_target_columns")]
         self._columns = self._columns.merged(columns) if incremental and not fresh else columns
 
         X = data.arrays[0]
@@ -123,9 +133,9 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
         sizes = (X.shape[1], *hidden, len(targets.scale))
         if fresh:
             rng = random_stream(self.random_state)
-            self._model = ScaledNetwork(
-                Network(sizes, activations, loss, 0, rng, dtype), inputs, targets
-            )
+            named = self.activation if isinstance(self.activation, str) else activations
+            network = Network(sizes, named, loss, 0, rng, dtype)
+            self._model = ScaledNetwork(network, inputs, targets)
             self._state, self.n_iter_ = State(rng), 0
             return
         model, network = self._model, self._model.current()
@@ -140,7 +150,25 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
             )
         network.loss = loss
         if model.inputs.differs_from(inputs) or model.targets.differs_from(targets):
-            model.rescale(inputs, targets, settled or not self.scale)
+            model.rescale(inputs, targets, settled, functools.partial(self._sampled_loss, data))
+
+    def _settled(self, survey_name: str, incremental: bool) -> Any:
+        """For each column, whether its scale rests on enough variation to be trusted."""
+        seen = getattr(self, survey_name, None)
+        if not (self.scale and seen):
+            return True
+        return incremental and seen.rows >= _SETTLED_ROWS and seen.high > seen.low
+
+    def _sampled_loss(self, data: Dataset) -> float:
+        step, network = data.rows // _SAMPLE_ROWS + 1, self._model.network
+        if data.large:
+            sample = data.read([slice(row, row + 1) for row in range(0, data.rows, step)])
+        else:
+            sample = [None if each is None else each[::step] for each in data.arrays]
+        examples = self._encoder()(*sample)
+        return infer(network.shape, network.parameters, examples, "identity", 1, self._objective())[
+            1
+        ]
 
     def _sources(self, data: Dataset, given: Dataset | None) -> tuple[Source, Validator | None]:
         """The rows to train on, and what measures the validation rows."""
@@ -158,13 +186,14 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
                 raise ValueError(ALL_WEIGHTS_ZERO)
             # The same rows keep their split, so that none is trained on and then validated on.
             order, held = state.order, state.held_out
-            rows = sum(len(part) for part in (order, held) if part is not None)
-            if order is None or rows != data.rows or splits != (held is not None):
+            if state.split_rows != data.rows or splits != (held is not None):
                 order, held = np.arange(data.rows), None
                 if splits:
                     fraction, strata = self.validation_fraction, self._strata(examples)
                     order, held = holdout.split(data.rows, fraction, strata, weights, state.rng)
-            state.order, state.held_out = order, held
+            if order is None:  # A saved model remembers only the rows that it held out.
+                order = np.setdiff1d(np.arange(data.rows), () if held is None else held)
+            state.order, state.held_out, state.split_rows = order, held, data.rows
             source = ArraySource(examples, order)
             if held is not None:
                 given = Dataset(*(None if each is None else each[held] for each in data.arrays))

@@ -138,7 +138,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     def _are_familiar_targets(self, y: ndarray) -> bool:
         possible = y.size == len(y) * self.n_outputs_ and (self.loss != "poisson" or y.min() >= 0)
-        return possible and self._model.targets.covers(y)
+        return possible and self._target_columns.covers(y)
 
     def _objective(self) -> Objective:
         parameter = self.huber_delta if self.loss == "huber" else self.quantile

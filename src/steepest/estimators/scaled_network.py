@@ -1,6 +1,7 @@
 """A network together with the scales of its inputs and targets: the truth of a fitted model."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..network import Network
 from .scaling import Scaling
 
 # Weights that grow by more than this factor take longer to unlearn than to learn afresh.
-_MOST_GROWTH = 8
+_MOST_GROWTH, _BETTER_BY = 8, 50
 
 _editing = threading.Lock()
 
@@ -91,20 +92,33 @@ class ScaledNetwork:
             result[wave] = workspace.input_deltas[:count] / self.inputs.scale
         return result
 
-    def rescale(self, inputs: Scaling, targets: Scaling, settled: bool) -> None:
+    def rescale(
+        self, inputs: Scaling, targets: Scaling, settled: list[Any], loss: Callable[[], float]
+    ) -> None:
         """Adopt new scales, keeping the network's function.
 
-        Unless the old scales were ``settled`` by much data, a column for which that would make
-        the weights explode is taken to be the same quantity in new units, and keeps its weights.
+        Where that makes weights explode, an input or a target that is not ``settled`` may be the
+        same quantity in new units. If keeping its weights gives a far lower ``loss``, they are kept.
         """
-        old_inputs, old_targets = self.inputs, self.targets
-        if not settled:
-            old_inputs = _unless_far(old_inputs, inputs, old_inputs.scale, inputs.scale)
-            old_targets = _unless_far(old_targets, targets, targets.scale, old_targets.scale)
-        network = self.current()
-        old = old_inputs, old_targets
-        network.parameters = _restated(network, network.parameters, old, (inputs, targets))
+        network, old = self.current(), (self.inputs, self.targets)
+        in_new_units = (
+            _unless_far(self.inputs, inputs, self.inputs.scale, inputs.scale, settled[0]),
+            _unless_far(self.targets, targets, targets.scale, self.targets.scale, settled[1]),
+        )
+        readings = [old, (in_new_units[0], old[1]), (old[0], in_new_units[1]), in_new_units]
+        candidates = [
+            _restated(network, network.parameters, each, (inputs, targets)) for each in readings
+        ]
         self._set_scales(inputs, targets)
+
+        def loss_with(parameters: ndarray) -> float:
+            with np.errstate(over="ignore"):
+                network.parameters = parameters
+            return float(np.nan_to_num(loss(), nan=np.inf))
+
+        exact, *others = candidates
+        best = min(others, key=loss_with)
+        network.parameters = best if _BETTER_BY * loss_with(best) < loss_with(exact) else exact
         self.refresh()
 
     def raw(self) -> tuple[list[ndarray], list[ndarray]]:
@@ -177,7 +191,8 @@ class ScaledNetwork:
         ScaledNetwork.__init__(self, **state)
 
 
-def _unless_far(old: Scaling, new: Scaling, unit: ndarray, reach: ndarray) -> Scaling:
+def _unless_far(old: Scaling, new: Scaling, unit: ndarray, reach: ndarray, settled: Any) -> Scaling:
     """``old``, but ``new`` wherever restating would stretch or shift the weights by many units."""
     far = np.maximum(reach, abs(new.offset - old.offset)) > _MOST_GROWTH * unit
+    far &= np.logical_not(settled)
     return Scaling(*(np.where(far, after, before) for before, after in zip(old, new, strict=True)))

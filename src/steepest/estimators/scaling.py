@@ -7,10 +7,10 @@ from numpy import ndarray
 
 from ..engine.survey import Survey
 
-# With fewer rows than this, a column's spread says little about its units.
+# With no more rows than this, a column's spread says little about its units.
 _FEW_ROWS = 10
 # Images and word counts have at least this many columns.
-_WIDE = 64
+_WIDE = 40
 
 
 class Scaling(NamedTuple):
@@ -33,10 +33,6 @@ class Scaling(NamedTuple):
         near = abs(self.offset) <= 1e3 * self.scale
         return bool((near & (self.scale > 1e-30) & (self.scale < 1e30)).all())
 
-    def covers(self, values: ndarray) -> bool:
-        """Whether these values are finite and, once scaled, moderate."""
-        return bool((abs(values - self.offset) <= 8 * self.scale).all())
-
     def differs_from(self, other: "Scaling") -> bool:
         """By enough to matter to training, or to the zeros of sparse rows."""
         ratio, gap = self.scale / other.scale, abs(self.offset - other.offset)
@@ -48,17 +44,28 @@ def _size(columns: Survey) -> ndarray:
     return np.maximum(-columns.low, columns.high)
 
 
+def _range(columns: Survey) -> ndarray:
+    with np.errstate(over="ignore"):
+        return columns.high - columns.low
+
+
+def _are_blips(columns: Survey) -> ndarray:
+    """Columns that nearly always rest at one end of their range: an image's edge, a rare word."""
+    nearest_end = np.minimum(columns.mean - columns.low, columns.high - columns.mean)
+    return nearest_end <= max(0.06, min(0.2, 3 / columns.rows)) * _range(columns)
+
+
 def _is_well_scaled(columns: Survey) -> bool:
     """Whether each column is standardised or fills much of −1 to 1, and so can be left alone."""
-    size, constant = _size(columns), columns.low == columns.high
-    if columns.rows < _FEW_ROWS and 0.1 <= size.max() <= 4:
-        return bool((size[size > 0] >= 0.01).all()) or (size.max() <= 1 and len(size) >= _WIDE)
-    standard = (abs(columns.mean) <= 1) & (columns.variance >= 0.04) & (columns.variance <= 9)
-    bounded = (size <= 1 + 1e-6) & (columns.high >= columns.low + 0.2)
-    # An image's edge, or a rare word, is faint by nature rather than by unit.
-    faint = (size <= 1) & (size >= 1e-3) & (columns.filled <= 0.25 * columns.rows)
-    faint &= len(size) >= _WIDE and size.max() >= 0.2
-    return bool((standard | bounded | faint | constant & (size <= 4)).all())
+    size, reach = _size(columns), _range(columns)
+    wide = len(size) >= _WIDE and reach.max() >= 0.1
+    if columns.rows <= _FEW_ROWS and 0.1 <= size.max() <= 4:
+        return wide or bool((size[size > 0] >= 0.01).all())
+    standard = (abs(columns.mean) <= 1.5) & (columns.variance >= 0.03) & (columns.variance <= 9)
+    # Shares of a whole, and rows of unit length, are all smaller the more columns there are.
+    bounded = (size <= 1 + 1e-6) & (reach >= 0.2 * (min(1, reach.max()) if wide else 1))
+    faint_by_nature = wide & _are_blips(columns) & (reach >= 1e-4) & (size <= 4)
+    return bool((standard | bounded | faint_by_nature | (reach == 0) & (size <= 4)).all())
 
 
 def _are_pixels(columns: Survey) -> bool:
@@ -69,8 +76,8 @@ def _are_pixels(columns: Survey) -> bool:
         and columns.low.min() == 0
         and np.mean(columns.low == 0) >= 0.5
         and np.mean(columns.high >= 0.9 * top) >= 0.5
-        and top <= 255
-        and not ((columns.high < top / 10) & (columns.filled > 0.25 * columns.rows)).any()
+        and 1 < top <= 255
+        and bool(((columns.high >= top / 10) | _are_blips(columns)).all())
     )
 
 
@@ -107,7 +114,7 @@ def for_inputs(columns: Survey, dtype: np.dtype, sparse: bool) -> Scaling:
     with np.errstate(all="ignore"):
         typical = np.sqrt((columns.variance + columns.mean**2) / share)
     scale = np.where(typical > 0, np.minimum(2 * typical, _size(columns)), _size(columns))
-    full = share == 1
+    full = share >= 0.9  # Centring these fills in little.
     return _representable(standard.offset * full, np.where(full, standard.scale, scale), dtype)
 
 
@@ -116,6 +123,6 @@ def for_targets(columns: Survey, link: str) -> Scaling:
     if link == "exp":  # Counts cannot be shifted.
         moderate = (columns.mean >= 0.2) & (columns.mean <= 5)
         return _representable(np.zeros(width), np.where(moderate, 1, columns.mean), float64)
-    if ((abs(columns.mean) <= 0.25) & (abs(columns.variance - 1.1) <= 0.5)).all():
+    if ((abs(columns.mean) <= 0.5) & (abs(columns.variance - 1.1) <= 0.5)).all():
         return Scaling.none(width)
     return standardised(columns, float64)

@@ -57,7 +57,7 @@ def check_gradient(f: Callable[[Any], Any], grad: Any, x: Any, seed: int = 0) ->
                 "Fix its seed, its batch or its dropout mask.",
             )
     noise = measure_noise(problem, rng)
-    if noise.constant and gradient.any():
+    if noise.constant:
         return report("inconclusive", "f never changed. Does it read its argument?")
 
     search = Search(problem, gradient, noise, rng)
@@ -98,14 +98,18 @@ def _judge(
 
     singles = [trial for trial in trials if len(trial.entries) == 1]
     wrong = sorted((t for t in singles if t.fails), key=lambda t: -abs(t.claimed - t.slope.value))
+    tie = next((trial for trial in trials if trial.is_tie and trial.fails), None)
     groups_fail = any(trial.fails for trial in trials if len(trial.entries) > 1)
     resolution = float(max(trial.resolution for trial in trials))
     verdict: Verdict = "correct"
-    if wrong:
+    if wrong or tie:
         verdict = "wrong"
     elif groups_fail or any(t.undecided for t in singles) or not resolution < _BLIND * steepest:
         verdict = "inconclusive"
-    slip = None
+    slip = tie and (
+        f"{len(tie.entries)} tied entries must share a slope of {tie.slope.value:.6g}, "
+        f"but theirs add up to {tie.claimed:.6g}"
+    )
     if wrong:
         places = np.array([trial.entries[0] - span.start for trial in wrong])
         measured, error = np.array([(t.slope.value, t.slope.width) for t in wrong]).T

@@ -26,7 +26,10 @@ def _quietly() -> Iterator[None]:
 class Problem:
     def __init__(self, f: Callable[[Any], Any], grad: Any, x: Any) -> None:
         self._f, self._grad, self._named = f, grad, isinstance(x, Mapping)
-        self.arrays = {name: as_floats(a) for name, a in (x if self._named else {"x": x}).items()}
+        try:
+            self.arrays = {k: as_floats(a) for k, a in (x if self._named else {"x": x}).items()}
+        except (ValueError, TypeError) as error:
+            raise TypeError("x must be a real number, an array, or a flat dict of them.") from error
         self.x = self._flat(list(self.arrays.values()))
         if not len(self.x) or not np.isfinite(self.x).all():
             raise ValueError("x must hold at least one number, and no NaN or infinity.")

@@ -1,6 +1,7 @@
 """Hold a claimed gradient against measured slopes: entry by entry, or by groups and bisection."""
 
 import math
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Trial(NamedTuple):
     claimed: float
     slope: Slope
     undecided: bool = False
+    is_tie: bool = False
 
     @property
     def fails(self) -> bool:
@@ -50,7 +52,8 @@ class Search:
         """Measurements that cover one array. A failing group gives way to its entries."""
         entries, total = np.arange(span.start, span.stop), len(self._gradient)
         if total <= _FEW_IN_ALL or len(entries) <= _FEW_IN_AN_ARRAY:
-            return [self._try(entry) for entry in entries[:, None]]
+            singles = [self._try(entry) for entry in entries[:, None]]
+            return singles + self._ties(singles)
         trials, hunts = [], _HUNTS
         queue = self._groups(entries, max(_LEAST_GROUPS, _GROUPS * len(entries) // total))
         while queue:
@@ -68,9 +71,22 @@ class Search:
             t.entries for t in trials if len(t.entries) > 1 and (t.fails or t.slope.on_kink)
         ]
         pool = self._rng.permutation(np.concatenate([entries[:0], *doubtful]))
-        sample = {*pool[:_SAMPLES], entries[abs(self._gradient[span]).argmax()]}
+        count = _FEW_IN_ALL if len(entries) <= _FEW_IN_ALL else _SAMPLES
+        sample = {*pool[:count], entries[abs(self._gradient[span]).argmax()]}
         sample -= {trial.entries[0] for trial in trials if len(trial.entries) == 1}
         return trials + [self._try(np.array([entry])) for entry in sorted(sample)]
+
+    def _ties(self, singles: list[Trial]) -> list[Trial]:
+        """Equal entries that tie for a maximum each have a kink, but none when they move as one."""
+        tied = defaultdict(list)
+        for trial in singles:
+            if trial.slope.on_kink:
+                tied[self._problem.x[trial.entries[0]], trial.slope.bends_up].append(
+                    trial.entries[0]
+                )
+        groups = (np.array(entries) for entries in tied.values() if len(entries) > 1)
+        joint = (self._measure(group, np.ones(len(group)), self._noise.coarse) for group in groups)
+        return [trial._replace(is_tie=True) for trial in joint if not trial.slope.on_kink]
 
     def _groups(self, entries: ndarray, count: int) -> list[ndarray]:
         """Entries of like size, which suit one step. Zeros, where kinks live, stay apart."""
@@ -96,13 +112,14 @@ class Search:
         if trial.fails and trial.slope.on_kink:
             return trial._replace(undecided=count > 1 or self._is_a_nearby_gradient(trial))
         if trial.fails:
-            # A kink much larger than the error bar would have shown as one.
-            error = trial.slope.error + min(self._jaggedness(trial), 3 * trial.slope.error)
+            # A kink much larger than the bar would have shown as one, and rounding is never large.
+            most = max(3 * trial.slope.error, 1e-3 * max(abs(trial.claimed), self._typical))
+            error = trial.slope.error + min(self._jaggedness(trial), most)
             return trial._replace(slope=trial.slope._replace(error=error))
         return trial
 
     def _jaggedness(self, trial: Trial) -> float:
-        """How far the gradient jumps within the step: kinks that f's noise may have blurred."""
+        """How far the gradient jumps within the step: its own rounding, or kinks that noise blurs."""
         places, slopes = np.linspace(-1, 1, _NEIGHBOURS), []
         for place in places:
             point = self._problem.x.copy()

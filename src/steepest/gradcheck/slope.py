@@ -25,6 +25,7 @@ class Slope(NamedTuple):
     kink: float  # Any slope within this much of the value is a valid one.
     step: float
     secant: float  # The steepest chord seen: a yardstick where the slope itself is zero.
+    bends_up: bool = False
 
     @property
     def width(self) -> float:
@@ -72,7 +73,7 @@ def measure_slope(
                 rounding = noise + 2e-16 * max(abs(up), abs(down))
                 drift = abs(value - previous[0]) + abs(kink - previous[1])
                 error = _NOISE_BAR * rounding / step + 3 * drift + _SHARP_ENOUGH * abs(value)
-                found = Slope(value, error, kink, step, 0.0)
+                found = Slope(value, error, kink, step, 0.0, up + down > 0)
                 if abs(found.value - best.value) > found.width + best.width:
                     break
                 secant = max(secant, (abs(up) + abs(down) - 10 * noise) / (2 * step))

@@ -22,6 +22,7 @@ Arrays = dict[str, np.ndarray]
 _ESTIMATORS = ("MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
 _HISTORY = (
     "rows_seen",
+    "split_rows",
     "losses",
     "validation_losses",
     "validation_scores",
@@ -159,6 +160,8 @@ def _describe_mlp(model: Any, arrays: Arrays) -> Header:
     _put(model._columns, "input_survey", arrays)
     if hasattr(model, "_target_columns"):
         _put(model._target_columns, "target_survey", arrays)
+    if model._state.held_out is not None:
+        arrays["held_out"] = model._state.held_out
     history = {name: getattr(model._state, name) for name in _HISTORY}
     network = _describe_network(scaled.current(), "", arrays)
     return {"network": network, "history": history, "n_iter": model.n_iter_}
@@ -175,7 +178,9 @@ def _restore_mlp(model: Any, header: Header, arrays: Arrays) -> int:
     if "target_survey.mean" in arrays:
         model._target_columns = _get(Survey, "target_survey", arrays, outputs)
     history = {name: header["history"][name] for name in _HISTORY}
-    model._state = State(random_stream(model.random_state), **history)
+    model._state = State(
+        random_stream(model.random_state), held_out=arrays.get("held_out"), **history
+    )
     return outputs
 
 

@@ -20,7 +20,7 @@ from ..estimators.scaling import Scaling
 from ..estimators.targets import ALL_WEIGHTS_ZERO
 from ..storage import PathLike
 from ..threads import permitted_threads
-from ..training.checkpoint import Checkpoint
+from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.dataset import by_chunks, is_large
 from .bag import Bag
 from .bagging import Bagging, epochs_for
@@ -117,7 +117,8 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
         with self._undone_on(BaseException):
             rng, saver = random_stream(self.random_state), None
             if checkpoint is not None:
-                digest = stream.fingerprint()
+                start = None if self.random_state is None else rng.get_state()[1:3]
+                digest = fingerprint(stream.fingerprint(), *(start or ()))
                 saver = Checkpoint(checkpoint, digest, self.get_params())
                 if self.random_state is None:  # A resumed run must deal the same folds.
                     rng = np.random.RandomState(int(digest[:8], 16))

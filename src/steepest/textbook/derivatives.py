@@ -12,15 +12,17 @@ from .functions import as_floats, one_number
 def _step(x: Any) -> Any:
     """A long step cuts corners, by about h². A short one drowns in rounding, by about ε/h.
 
-    The two balance at the cube root of the type's ε, in units of x once x is large.
+    The two balance at the cube root of the type's ε. A large x needs more, or rounding would
+    swallow the step.
     """
-    return np.cbrt(np.finfo(x.dtype).eps) * np.maximum(abs(x), 1)
+    eps = np.finfo(x.dtype).eps
+    return np.maximum(np.cbrt(eps), np.sqrt(eps) * abs(x))
 
 
 def numerical_diff(f: Callable[[Any], Any], x: ArrayLike, h: float | None = None) -> Any:
     """The slope of f at a number, or at each of an array of numbers.
 
-    The step suits an f that bends on a scale of 1, or of x if that is larger. Else give ``h``.
+    The step suits an f that bends on a scale of 1 or more. Else give ``h``.
 
     >>> round(float(numerical_diff(lambda x: x**2, 5)), 8)
     10.0
@@ -55,7 +57,7 @@ def numerical_gradient(f: Callable[[Any], Any], x: ArrayLike, h: float | None = 
         finally:
             point[index] = original
         gradient[index] = (f_above - f_below) / (float(above) - float(below))
-    if not gradient.any() and not np.may_share_memory(x, point) and _ignores_argument(f):
+    if not gradient.any() and not np.may_share_memory(x, point) and ignores_argument(f):
         raise TypeError(
             "f ignores its argument, and x cannot be nudged in place: it is a list, is read-only "
             "or holds integers. Make it a float array first, with np.array(x, dtype=float)."
@@ -63,7 +65,7 @@ def numerical_gradient(f: Callable[[Any], Any], x: ArrayLike, h: float | None = 
     return gradient
 
 
-def _ignores_argument(f: Callable[[Any], Any]) -> bool:
+def ignores_argument(f: Callable[[Any], Any]) -> bool:
     try:
         f(None)
     except Exception:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .derivatives import numerical_gradient
-from .functions import as_floats
+from .derivatives import ignores_argument, numerical_gradient
+from .functions import as_floats, one_number
 
 _EXPLODED = 1e12
 
@@ -37,7 +37,7 @@ class Descent:
                 f"Diverged: f went from {first:.4g} to {last:.4g} in {steps} steps. "
                 f"Try a learning rate below {self.learning_rate:g}."
             )
-        return f"f fell from {first:.4g} to {last:.4g} in {steps} steps, ending at x = {self.x}."
+        return f"f went from {first:.4g} to {last:.4g} in {steps} steps, ending at x = {self.x}."
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the path over f's contours, or over its curve for one variable. Returns the axes."""
@@ -61,7 +61,7 @@ def gradient_descent(
     if not learning_rate > 0:
         raise ValueError(f"learning_rate must be positive; got {learning_rate}.")
     x = as_floats(x0).copy()
-    path, values = [x], [float(f(x))]
+    path, values = [x], [one_number(f(x))]
     with np.errstate(over="ignore", invalid="ignore"):
         for _ in range(steps):
             slope = np.asarray(gradient(x) if gradient else numerical_gradient(f, x))
@@ -69,9 +69,11 @@ def gradient_descent(
                 raise ValueError(f"The gradient has shape {slope.shape}, but x has {x.shape}.")
             x = np.asarray(x - learning_rate * slope)
             path.append(x)
-            values.append(float(f(x)))
+            values.append(one_number(f(x)))
             if not values[-1] < _EXPLODED * (abs(values[0]) + 1):
                 break
+    if steps and len(set(values)) == 1 and ignores_argument(f):
+        raise TypeError("f ignores its argument, but descent moves a copy of x0. Have f read it.")
     descent = Descent(f, np.array(path), np.array(values), learning_rate)
     if descent.diverged:
         warnings.warn(repr(descent), RuntimeWarning, stacklevel=2)

@@ -11,8 +11,9 @@ def as_floats(x: ArrayLike) -> np.ndarray:
 
 
 def one_number(value: ArrayLike) -> float:
-    if np.size(value) != 1:
-        raise ValueError(f"f must return one number, but returned shape {np.shape(value)}.")
+    if isinstance(value, tuple) or np.size(value) != 1:
+        found = "a tuple" if isinstance(value, tuple) else f"shape {np.shape(value)}"
+        raise ValueError(f"f must return one number, but returned {found}.")
     return float(np.ravel(value)[0])
 
 

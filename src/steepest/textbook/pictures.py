@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..style import BLUE, GREY, ORANGE, RED, axes
+from .functions import one_number
 
 if TYPE_CHECKING:
     from .descent import Descent
@@ -24,7 +25,7 @@ def draw_descent(descent: "Descent", ax: Any) -> Any:
 
     def f(*point: float) -> float:
         with np.errstate(all="ignore"):
-            return float(descent.f(np.reshape(point, descent.x.shape)))
+            return one_number(descent.f(np.reshape(point, descent.x.shape)))
 
     if len(centre) == 2:
         ax.contour(
@@ -40,7 +41,7 @@ def draw_descent(descent: "Descent", ax: Any) -> Any:
         ax.set(xlabel="step", ylabel="f(x)")
         across, up = np.arange(len(values)), values
     ax.plot(across, up, ".-", color=RED if descent.diverged else BLUE, linewidth=1)
-    ax.plot(across[0], up[0], "o", color=ORANGE, label="start")
-    ax.legend(loc="upper left")
+    ax.plot(across[0], up[0], "o", color=ORANGE)
+    ax.annotate("start", (across[0], up[0]), (0, 6), textcoords="offset points", ha="center")
     ax.set_title(f"rate {descent.learning_rate:g}" + (": diverges" if descent.diverged else ""))
     return ax

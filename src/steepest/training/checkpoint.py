@@ -60,7 +60,11 @@ class Checkpoint:
         ours = self._identity["settings"]
         changed = [name for name in ours if header["settings"].get(name) != ours[name]]
         if changed or header["data"] != self._identity["data"]:
-            what = f"other settings ({', '.join(changed)})" if changed else "other data"
+            what = (
+                f"other settings ({', '.join(changed)})"
+                if changed
+                else "other data or starting weights"
+            )
             raise ValueError(f"{self._path} is a checkpoint of {what}. Remove it or name another.")
         for slot, ((network, state), fields) in enumerate(zip(runs, header["states"], strict=True)):
             prefix = f"{slot}."

@@ -49,6 +49,7 @@ class Dataset:
     def __init__(self, X: Any, *others: Any, large: bool | None = None) -> None:
         self.large = is_large(X) if large is None else large
         self.on_dask = is_dask(X)
+        others = tuple(np.broadcast_to(o, X.shape[:1]) if np.isscalar(o) else o for o in others)
         if self.on_dask:
             X = _with_known_rows(X).rechunk({1: -1})
             others = tuple(None if other is None else _aligned(other, X) for other in others)

@@ -19,6 +19,7 @@ from .stopping import RATE_CUT, end_epoch, keep_best
 _ROWS_IN_A_CALL = 20_000
 # Multiples of the starting weights' loss: one that ends a run at once, and one to end it with.
 _HOPELESS, _WORSE_THAN_UNTRAINED = 1e6, 10
+_MOST_DRIFT, _EARLY_STEPS = 1e3, 20
 
 
 class DivergenceError(ValueError):
@@ -32,10 +33,11 @@ def run_epochs(
 
     After Ctrl-C the network is the best so far. After divergence it is as it was.
     """
-    guard, undo = _Guard(network, source, recipe), state.mark()
+    guard, undo = _Guard(network, source, recipe, state.losses[:1]), state.mark()
     try:
         _run(network, source, state, recipe, hooks, until, guard)
-        guard.check_result(thoroughly=until == recipe.epochs)
+        suspect = state.steps < _EARLY_STEPS or state.losses[-1] > _WORSE_THAN_UNTRAINED
+        guard.check_result(thoroughly=until == recipe.epochs or suspect)
     except DivergenceError:
         network.parameters = guard.start
         undo()
@@ -66,6 +68,8 @@ def _run(
                     if watched:
                         workspace.store(network.parameters)
                     end_epoch(network, state, recipe, hooks, loss)
+                    if hooks.after_epoch:  # A callback may have edited the weights.
+                        workspace.load(network.parameters)
     finally:
         workspace.store(network.parameters)
         keep_best(network, state)
@@ -108,8 +112,11 @@ def _rates(state: State, recipe: Recipe, epochs: int, first: int, last: int, row
 class _Guard:
     """Judges losses against that of the weights that the run began with."""
 
-    def __init__(self, network: Network, source: Source, recipe: Recipe) -> None:
+    def __init__(
+        self, network: Network, source: Source, recipe: Recipe, first_loss: list[float]
+    ) -> None:
         self._network, self._source, self._recipe = network, source, recipe
+        self._first_loss = first_loss  # Empty for a network that is yet to be trained.
         self.start = with_slack(network.parameters)
 
     def _sampled_loss(self, parameters: ndarray) -> float:
@@ -122,7 +129,12 @@ class _Guard:
     @functools.cached_property
     def _baseline(self) -> float:
         penalty = self._recipe.objective.l2 * float(np.square(self.start, dtype=float).sum())
-        return max(1.0, self._sampled_loss(self.start) + penalty)
+        baseline = max(1.0, self._sampled_loss(self.start) + penalty)
+        if not self._first_loss:
+            return baseline
+        # Over many short runs, each may start from weights that are a little more ruined.
+        blank = self._sampled_loss(with_slack(np.zeros_like(self.start)))
+        return min(baseline, _MOST_DRIFT * max(1.0, blank, *self._first_loss))
 
     def check(self, loss: float, multiple: float) -> None:
         if not (loss <= multiple or (math.isfinite(loss) and loss <= multiple * self._baseline)):

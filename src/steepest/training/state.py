@@ -57,6 +57,7 @@ class State:
     dropout_seed: int = 0
     order: ndarray | None = None  # The training rows, as last shuffled.
     held_out: ndarray | None = None
+    split_rows: int = 0  # How many rows those two were drawn from.
     steps: int = 0
     rows_seen: int = 0
     rule: str = ""
