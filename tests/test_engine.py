@@ -237,3 +237,10 @@ def test_dropout_drops_the_stated_share_independently():
     assert abs(kept.mean() - 0.7) < 0.003
     assert abs(np.corrcoef(kept.T) - np.eye(200)).max() < 0.11
     assert abs(np.corrcoef(kept[1:].ravel(), kept[:-1].ravel())[0, 1]) < 0.01
+
+
+def test_a_team_finishes_when_one_wave_is_all_that_is_left():
+    team, reached = Team(1), []
+    team._call = lambda work, position, stop, threads: reached.append(position + 500) or reached[-1]
+    team.run(None, 1000, 10, None)
+    assert reached == [500, 1000]

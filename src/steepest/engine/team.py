@@ -55,10 +55,11 @@ class Team:
                 continue
             threads = self._choose()
             same = threads == self._previous
-            if (
-                not same and rows - position > 4 * first_slice
-            ):  # Waking and cold caches are not its pace.
+            if not same and rows - position > 4 * first_slice:
+                # Waking helpers and filling caches is not their pace, so one wave goes untimed.
                 position = self._call(work, position, position + 1, threads)
+                if position == rows:
+                    return
             self._seconds = min(2 * self._seconds, _LONGEST_SLICE) if same else _SHORTEST_SLICE
             pace = self._pace.get(self._best)
             stop = position + (int(self._seconds / pace) + 1 if pace else first_slice)

@@ -97,28 +97,27 @@ class ScaledNetwork:
     ) -> None:
         """Adopt new scales, keeping the network's function.
 
-        Where that makes weights explode, an input or a target that is not ``settled`` may be the
-        same quantity in new units. If keeping its weights gives a far lower ``loss``, they are kept.
+        Where that makes weights explode, a column that is not ``settled`` is taken for the same
+        quantity in new units, and keeps its weights. So is such a target, if that gives a far
+        lower ``loss``: else it may just be a narrow part of the old one.
         """
-        network, old = self.current(), (self.inputs, self.targets)
-        in_new_units = (
-            _unless_far(self.inputs, inputs, self.inputs.scale, inputs.scale, settled[0]),
-            _unless_far(self.targets, targets, targets.scale, self.targets.scale, settled[1]),
+        network, new = self.current(), (inputs, targets)
+        old_inputs = _unless_far(self.inputs, inputs, self.inputs.scale, inputs.scale, settled[0])
+        relabelled = _unless_far(
+            self.targets, targets, targets.scale, self.targets.scale, settled[1]
         )
-        readings = [old, (in_new_units[0], old[1]), (old[0], in_new_units[1]), in_new_units]
-        candidates = [
-            _restated(network, network.parameters, each, (inputs, targets)) for each in readings
-        ]
+        exact, kept = (
+            _restated(network, network.parameters, (old_inputs, each), new)
+            for each in (self.targets, relabelled)
+        )
         self._set_scales(inputs, targets)
 
         def loss_with(parameters: ndarray) -> float:
             with np.errstate(over="ignore"):
                 network.parameters = parameters
-            return float(np.nan_to_num(loss(), nan=np.inf))
+            return loss()
 
-        exact, *others = candidates
-        best = min(others, key=loss_with)
-        network.parameters = best if _BETTER_BY * loss_with(best) < loss_with(exact) else exact
+        network.parameters = exact if loss_with(exact) <= _BETTER_BY * loss_with(kept) else kept
         self.refresh()
 
     def raw(self) -> tuple[list[ndarray], list[ndarray]]:

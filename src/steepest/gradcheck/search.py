@@ -119,7 +119,7 @@ class Search:
         return trial
 
     def _jaggedness(self, trial: Trial) -> float:
-        """How far the gradient jumps within the step: its own rounding, or kinks that noise blurs."""
+        """How far the gradient jumps within the step, by its rounding or at unseen kinks."""
         places, slopes = np.linspace(-1, 1, _NEIGHBOURS), []
         for place in places:
             point = self._problem.x.copy()

@@ -117,8 +117,8 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
         with self._undone_on(BaseException):
             rng, saver = random_stream(self.random_state), None
             if checkpoint is not None:
-                start = None if self.random_state is None else rng.get_state()[1:3]
-                digest = fingerprint(stream.fingerprint(), *(start or ()))
+                start = () if self.random_state is None else tuple(rng.get_state())
+                digest = fingerprint(stream.fingerprint(), *start)
                 saver = Checkpoint(checkpoint, digest, self.get_params())
                 if self.random_state is None:  # A resumed run must deal the same folds.
                     rng = np.random.RandomState(int(digest[:8], 16))

@@ -26,7 +26,7 @@ def overridden(
 def restyled(
     table: pa.Table, kinds: Mapping[str, str], separator: str, learned_separator: str = ","
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Learned kinds, and notes. With another separator, a file may have another decimal mark too."""
+    """Learned kinds, and notes. With another separator may come another decimal mark."""
     kinds = {name: kind for name, kind in kinds.items() if name in table.column_names}
     numbers = [
         name for name in kinds if kinds[name] in NUMBER_PATTERNS and separator != learned_separator
