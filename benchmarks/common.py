@@ -41,10 +41,10 @@ def table(rows, columns, classes, seed=0):
     return X, (y - y.mean()) / y.std()
 
 
-def best_seconds(function, repeats):
-    """The shortest of several runs, and the last one's result."""
+def best_seconds(function, repeats, enough=float("inf")):
+    """The shortest of several runs, and the last one's result. Long runs need fewer repeats."""
     seconds = []
-    for _ in range(repeats):
+    while len(seconds) < repeats and sum(seconds) < enough:
         started = time.perf_counter()
         result = function()
         seconds.append(time.perf_counter() - started)

@@ -62,8 +62,9 @@ def measure(case, library):
     make, recipe = CASES[case]
     X, y = make()
     train = TRAINERS[library](recipe, X, y)
-    # The first run of the two compilers is their compiling, so they get one more.
-    seconds, (loss, _) = best_seconds(train, 3 if library in ("steepest", "jax") else 2)
+    if library in ("steepest", "jax"):
+        train()  # Compiling is not timed.
+    seconds, (loss, _) = best_seconds(train, 3, enough=3)
     products = [i * o for i, o in pairwise(sizes_of(recipe, X, y))]
     flops = 2 * len(X) * (3 * sum(products) - products[0])
     return {"seconds": seconds / recipe.epochs, "loss": loss, "flops": flops, "dtype": X.dtype.name}

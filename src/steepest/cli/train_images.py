@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -66,9 +67,9 @@ def _scores(model: MLPClassifier, images: Images) -> Scores:
 
 def train_on_images(images: Images, options: SimpleNamespace) -> None:
     classes, numbers = np.unique(images.labels, return_inverse=True)
-    shape = images.pixels.shape[1:]
+    name, shape = Path(options.data).resolve().name, images.pixels.shape[1:]
     summary = [
-        f"{options.data}: {count(len(numbers), 'image')} of {'×'.join(map(str, shape))}, "
+        f"{name}: {count(len(numbers), 'image')} of {'×'.join(map(str, shape))}, "
         f"in {len(classes)} classes."
     ]
     held, validation = None, dict[str, Any]()
@@ -109,5 +110,5 @@ def train_on_images(images: Images, options: SimpleNamespace) -> None:
         from ..report.findings import write_image_report
 
         outputs = model.predict_proba(held.rows)
-        write_image_report(options.report, options.data, summary, model, *held, outputs)
+        write_image_report(options.report, name, summary, model, *held, outputs)
         say(f"Wrote {options.report}.")

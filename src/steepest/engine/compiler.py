@@ -60,7 +60,7 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].__module__.startswith(__package__):
+        if not self.given and started.data["dispatcher"].__module__.startswith("steepest."):
             self.given = True
             print("steepest: compiling for this machine; later runs skip this.", file=sys.stderr)
 

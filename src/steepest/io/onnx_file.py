@@ -144,7 +144,7 @@ def _category(graph: Graph, feature: Any, text: str) -> list[str]:
 
 
 def _number(graph: Graph, feature: Any, x: str) -> list[str]:
-    from ..tabular.coding import REACH
+    from ..tabular.entries import FARTHEST, REACH
 
     def op(kind: str, *operands: Any, **attributes: Any) -> str:
         exact = (each if isinstance(each, str) else np.asarray(each, float) for each in operands)
@@ -161,6 +161,6 @@ def _number(graph: Graph, feature: Any, x: str) -> list[str]:
     if feature.knots:
         shares = op("Div", op("Sub", x, feature.knots[:-1]), np.diff(feature.knots))
         ramps = [op("Clip", x, 1, 1), op("Clip", shares, 0, 1)]
-    z = op("Clip", op("Div", op("Sub", x, feature.centre), feature.spread), -1e6, 1e6)
+    z = op("Clip", op("Div", op("Sub", x, feature.centre), feature.spread), -FARTHEST, FARTHEST)
     smooth = op("Div", z, op("Sqrt", op("Add", op("Div", op("Mul", z, z), REACH**2), 1)))
     return [*ramps, smooth] + [missing] * feature.flags_missing

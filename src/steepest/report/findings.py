@@ -32,13 +32,9 @@ def _begin(
 
 
 def _shown(value: Any) -> str:
-    return (
-        ""
-        if value is None
-        else f"{value:.6g}"
-        if isinstance(value, float | np.floating)
-        else str(value)
-    )
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6g}"
+    return "" if value is None else str(value).removesuffix(" 00:00:00")
 
 
 def write_table_report(
@@ -54,6 +50,10 @@ def write_table_report(
     """``rows`` is an Arrow table, of the rows that the model's ``oof_prediction_`` is for."""
     page, predicted, worst = _begin(title, summary, model, true, model.oof_prediction_)
     page.plot(plots.importance, importance)
+    page.paragraph(
+        "The loss curves are of single networks. The model blends their best and last epochs, so a "
+        "validation loss that rises late does it no harm."
+    )
     page.heading("The worst-predicted rows")
     worst = worst[:_WORST_ROWS]
     lines = zip(true[worst], predicted[worst], *rows.take(worst).to_pydict().values(), strict=True)
@@ -75,6 +75,8 @@ def write_image_report(
     page, predicted, worst = _begin(title, summary, model, true, outputs)
     images = images if images.ndim > 2 else images[:, None]
     page.plot(plots.pixel_importance, model, images[:_IMAGES_FOR_IMPORTANCE])
+    if model.label_smoothing:
+        page.paragraph("Label smoothing keeps the loss above zero, and the confidence modest.")
     page.heading("The worst-predicted images")
     worst = worst[:_WORST_IMAGES]
     captions = [f"{true[row]}, read as {predicted[row]}" for row in worst]

@@ -177,6 +177,7 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
         scored = matrix_of(held)
         if sample:
             stored = sample.spool(stream.read(), matrix_of)
+            pa.default_memory_pool().release_unused()
             folds = [[chunked_fold(coding, stored, scored)] for coding in codings]
         else:
             numbers = deal_folds(y, rng)

@@ -1,6 +1,6 @@
 """Code a table's columns as the sparse rows that the networks read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy import ndarray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ..engine.records import Rows
-from ..engine.rows import Reader
+from ..engine.rows import Reader, frozen
 from ..threads import share_out
 from .cells import DATE_KINDS, as_floats, count_missing
+from .entries import FEATURE, MOST_ENTRIES, write_entries
 
 FLOAT = np.dtype(np.float32)
 # Each number gets this many bins, or fewer if the table would then have too many in all.
@@ -22,8 +23,6 @@ _MOST_LEVELS = 1000
 _DAY = 86_400.0
 # Besides the time itself: the season, the day of the week and the time of day, as (unit, period).
 _CYCLES = [(_DAY, 365.2425), (_DAY, 7.0), (60.0, 24 * 60.0)]
-# How far out, in spreads, a number's smooth copy levels off.
-REACH = 3.0
 
 
 class Number(NamedTuple):
@@ -52,20 +51,6 @@ class Number(NamedTuple):
     def values(self, table: pa.Table) -> ndarray:
         return _cycled(as_floats(table[self.column]), self.unit, self.period)
 
-    def entries(self, x: ndarray) -> Iterator[tuple[Any, Any]]:
-        missing, knots = np.isnan(x), len(self.knots)
-        x = np.where(missing, self.centre, x)
-        if knots:
-            place = np.interp(x, self.knots, np.arange(knots))
-            below = np.minimum(place.astype(np.int32), knots - 2)
-            yield below, 1 - (place - below)
-            yield below + 1, place - below
-        with np.errstate(over="ignore"):
-            z = np.clip((x - self.centre) / self.spread, -1e6, 1e6)
-        yield knots, z / np.sqrt(1 + (z / REACH) ** 2)
-        if self.flags_missing:
-            yield knots + 1, missing
-
 
 class Category(NamedTuple):
     """One-hot. The first place is for rare and unseen levels. None, for missing, may be a level."""
@@ -88,9 +73,6 @@ class Category(NamedTuple):
         if found.null_count:
             found = pc.coalesce(found, pc.index_in(_loosely(text), _loosely(levels)))
         return found.fill_null(-1).to_numpy() + 1
-
-    def entries(self, x: ndarray) -> Iterator[tuple[Any, Any]]:
-        yield x.astype(np.int32), 1
 
 
 def _loosely(text: Any) -> Any:
@@ -133,7 +115,7 @@ def _learn_number(
     splits = tree.threshold[tree.feature >= 0].astype(int)
     knots = np.unique(np.concatenate([quantiles, distinct[splits], distinct[splits + 1]]))
     low, centre, high = np.quantile(x, [0.25, 0.5, 0.75], method="nearest").tolist()
-    spread = high - low or float(distinct[-1] / 2 - distinct[0] / 2)
+    spread = high - low or float(distinct[-1] / 2 - distinct[0] / 2) or 1.0
     return Number(column, knots.tolist(), centre, spread, flags_missing, unit, period)
 
 
@@ -158,7 +140,24 @@ class Coding:
     def __init__(self, features: list[Number | Category]) -> None:
         self.features = features
         self.runs = tuple(run for feature in features for run in feature.runs)
-        *self.starts, self.width = np.cumsum([0, *(sum(each.runs) for each in features)]).tolist()
+        self.width, knots, records = 0, list[float](), []
+        for each in features:
+            if isinstance(each, Number):
+                records.append(
+                    (
+                        self.width,
+                        len(knots),
+                        len(each.knots),
+                        each.centre,
+                        each.spread,
+                        each.flags_missing,
+                    )
+                )
+                knots += each.knots
+            else:
+                records.append((self.width, 0, 0, 0, 0, False))
+            self.width += sum(each.runs)
+        self._records, self._knots = frozen(records, FEATURE), frozen(knots, float)
         self._reader = Reader(self.width, FLOAT)
 
     @classmethod
@@ -193,23 +192,27 @@ class Coding:
 
     def matrix(self, table: pa.Table) -> ndarray:
         """A number for each row and feature: the compact form in which long tables are stored."""
-        return np.array([feature.values(table) for feature in self.features], float).T
+        return np.column_stack([feature.values(table) for feature in self.features]).astype(
+            float, copy=False
+        )
 
     def rows(self, matrix: ndarray) -> Rows:
-        columns, values = [], []
-        for feature, start, x in zip(self.features, self.starts, matrix.T, strict=True):
-            for column, value in feature.entries(x):
-                columns.append(np.broadcast_to(np.int32(start + column), x.shape))
-                values.append(np.broadcast_to(np.asarray(value, FLOAT), x.shape))
-        by_row = np.array(values).T
-        kept = by_row != 0
-        starts = np.concatenate([[0], kept.sum(axis=1).cumsum()])
-        return self._reader.from_entries(starts, np.array(columns).T[kept], by_row[kept])
+        """``matrix`` came from this coding's ``matrix``, and may have further columns."""
+        room = len(matrix) * len(self.features) * MOST_ENTRIES  # What is not used is never touched.
+        starts = np.zeros(len(matrix) + 1, np.int64)
+        columns, values = np.empty(room, np.int32), np.empty(room, FLOAT)
+        write_entries(FLOAT)(
+            frozen(matrix, float), self._records, self._knots, starts, columns, values
+        )
+        return self._reader.from_entries(starts, columns[: starts[-1]], values[: starts[-1]])
 
     def count_unknown(self, table: pa.Table) -> dict[str, int]:
         """For each category, how many rows have none of its levels."""
         categories = (each for each in self.features if isinstance(each, Category))
         return {each.column: int((each.values(table) == 0).sum()) for each in categories}
+
+    def __reduce__(self) -> tuple:
+        return Coding, (self.features,)
 
     def describe(self) -> list[dict[str, Any]]:
         return [feature._asdict() for feature in self.features]
@@ -223,4 +226,6 @@ class Coding:
             for each in features
         ):
             raise ValueError("knots must rise")
+        if not all(each.spread > 0 for each in features if isinstance(each, Number)):
+            raise ValueError("a spread must be positive")
         return cls(features)

@@ -35,7 +35,7 @@ def deal_folds(y: ndarray, rng: np.random.RandomState) -> ndarray:
 
 
 def _examples(coding: Coding, matrix: ndarray) -> Examples:
-    return examples(coding.rows(matrix[:, :-2]), matrix[:, -2:-1], matrix[:, -1], 1)
+    return examples(coding.rows(matrix), matrix[:, -2:-1], matrix[:, -1], 1)
 
 
 def folds_in_memory(coding: Coding, matrix: ndarray, numbers: ndarray) -> list[Fold]:

@@ -10,7 +10,7 @@ from numpy import ndarray
 from ..training.dataset import Dataset
 from .stream import Batch, joined
 
-_SAMPLE_CELLS, _SAMPLE_ROWS = 4_000_000, 200_000
+_SAMPLE_CELLS, _SAMPLE_ROWS = 3_000_000, 200_000
 _HELD_OUT = 0.1
 
 
