@@ -1,7 +1,7 @@
 """A fully connected network: its sizes, its flat vector of parameters, and how they start."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, final
 
@@ -17,13 +17,12 @@ from .engine.records import Examples
 from .engine.rows import NOT_FINITE, Reader, density, examples, is_sparse
 from .engine.settings import Objective, Optimiser, Shape
 from .engine.workspace import Workspace
+from .initialisation import Init, initialise
 from .memory import require_memory
 from .threads import permitted_threads
 
 if TYPE_CHECKING:
     from .gradcheck import Report
-
-Init = str | float | Callable[[np.random.RandomState, tuple[int, int]], ArrayLike] | ArrayLike
 
 _LOSS_NAMES = [name for name in LOSSES if name != "linear"]
 _LOSS_PARAMETERS = {"huber": 1.0, "quantile": 0.5}
@@ -97,7 +96,7 @@ class Network:
         l2: float = 0.0,
         seed: int | np.random.RandomState | None = 0,
         dtype: DTypeLike = "float64",
-        init: Init = "glorot",
+        init: Init | ArrayLike = "glorot",
         loss_parameter: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -130,38 +129,17 @@ class Network:
                 raise ValueError("loss_parameter is Huber's δ, above 0, or a quantile, below 1.")
             self.loss_parameter = loss_parameter
         self._allocate()
-        self._initialise(
-            init, seed, [*names, activation if isinstance(activation, str) else "".join(names[-1:])]
-        )
+        if isinstance(init, str | Real) or callable(init):
+            # As in scikit-learn, the output layer starts as if it had the hidden activation.
+            last = activation if isinstance(activation, str) else "".join(names[-1:])
+            initialise(self.weights, self.biases, [*names, last], init, seed)
+        else:
+            self.parameters = init
 
     def _allocate(self) -> None:
         self._parameters = with_slack(np.zeros(self._shape.parameter_count, self._dtype))
         self._reader = Reader(self.sizes[0], self._dtype)
         self._idle: dict[tuple, Workspace] = {}
-
-    def _initialise(
-        self, init: Init, seed: int | np.random.RandomState | None, names: list[str]
-    ) -> None:
-        """As in scikit-learn, the output layer starts as if it had the hidden activation."""
-        if isinstance(init, str):
-            _check_choice("init", init, ("glorot", "he", "zeros"))
-            if init == "zeros":
-                return
-        elif not (callable(init) or isinstance(init, Real)):
-            self.parameters = init
-            return
-        rng = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
-        for weights, biases, name in zip(self.weights, self.biases, names, strict=True):
-            inputs, outputs = weights.shape
-            if callable(init):
-                _write(weights, init(rng, (inputs, outputs)))
-            elif init == "glorot":
-                bound = math.sqrt((2 if name == "logistic" else 6) / (inputs + outputs))
-                weights[:] = rng.uniform(-bound, bound, weights.shape)
-                biases[:] = rng.uniform(-bound, bound, outputs)
-            else:
-                spread: Any = math.sqrt(2 / inputs) if init == "he" else init
-                weights[:] = spread * rng.standard_normal(weights.shape)
 
     @property
     def shape(self) -> Shape:

@@ -1,5 +1,6 @@
 """One pass over the columns, for the statistics that decide how they are scaled."""
 
+import functools
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -51,9 +52,13 @@ class Survey(NamedTuple):
 def survey(X: Any, weights: ndarray | None = None, threads: int = 1) -> Survey:
     """``X`` is a float matrix, dense or sparse. Raises if any of it is not finite."""
     weights = frozen(np.ones(X.shape[0]) if weights is None else weights, float)
+    if is_sparse(X):
+        X = checked_csr(X)
+        if X.nnz > _PART_ENTRIES // 4 and X.shape[0] > 1:
+            return _survey_in_parts(X, weights)
     with np.errstate(over="ignore", invalid="ignore"):
         if is_sparse(X):
-            centre, totals = _sparse_totals(checked_csr(X), weights)
+            centre, totals = _sparse_totals(X, weights)
         else:
             centre, totals = _dense_totals(frozen(X, X.dtype), weights, threads)
         low, high, filled, first, second, flaws = totals
@@ -65,6 +70,14 @@ def survey(X: Any, weights: ndarray | None = None, threads: int = 1) -> Survey:
     return Survey(
         int(np.count_nonzero(weights)), weight, low, high, filled, centre + shift, variance
     )
+
+
+def _survey_in_parts(X: Any, weights: ndarray) -> Survey:
+    """A sparse survey's scratch is several times its entries, so it takes a few rows at a time."""
+    step = max(1, X.shape[0] * (_PART_ENTRIES // 8) // X.nnz)
+    parts = (slice(start, start + step) for start in range(0, X.shape[0], step))
+    surveys = (survey(X[part], weights[part]) for part in parts if weights[part].any())
+    return functools.reduce(Survey.merged, surveys)
 
 
 def _dense_totals(X: ndarray, weights: ndarray, threads: int) -> tuple[ndarray, ndarray]:

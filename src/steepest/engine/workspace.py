@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
+from ..memory import require_memory
 from . import layout, runs
 from .gather import ENTRY_GROUP
 from .layout import aligned, apart, round_up
@@ -55,6 +56,10 @@ class Workspace:
     ) -> None:
         self.shape, self.dtype, self.batch_rows = shape, dtype, batch_rows
         places = layout.for_training(*shape, dtype, batch_rows, density, optimiser.runs, to_inputs)
+        scratch_bytes = (places.scratch_size + places.own_size) * dtype.itemsize
+        require_memory(
+            scratch_bytes, f"A batch of {batch_rows:,} rows through layers of {shape.sizes}"
+        )
         self._jobs, self._layers = places.job.copy(), places.layers.copy()
         self._blocks, self._job = places.blocks.copy(), self._jobs[0]
         objective.write(self._job, shape.sizes[-1])
@@ -179,9 +184,9 @@ class Workspace:
         self.team.run(work, orders.size, self._first_slice, report)
         return losses[..., 0].sum(axis=1) / rows
 
-    def gradient(self, examples: Examples, picks: ndarray, seed: int = 0) -> tuple[float, ndarray]:
+    def gradient(self, examples: Examples, picks: ndarray) -> tuple[float, ndarray]:
         """With the "report" rule: the objective on one batch, and its gradient."""
-        (cost,) = self.train(examples, picks[None], np.zeros(1), 0, seed)
+        (cost,) = self.train(examples, picks[None], np.zeros(1), 0, 0)
         return float(cost), self.moments[0]
 
     def _check(self, examples: Examples, orders: ndarray, rates_match: bool) -> None:
