@@ -203,6 +203,7 @@ def ctrl_c(_):
         with contextlib.suppress(KeyboardInterrupt):
             model.fit(rows, y)
         waits.append(time.perf_counter() - sent[0])
+    print("Adam, L-BFGS, tabular:", np.round(waits, 3), file=sys.stderr)
     return max(waits)
 
 

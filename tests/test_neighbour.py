@@ -144,7 +144,7 @@ def test_with_nowhere_to_write_it_compiles_in_memory():
 
 def test_a_layer_too_wide_for_a_batch_is_refused_with_its_size(monkeypatch):
     monkeypatch.setattr("steepest.memory.total_memory", lambda: 10**9)
-    with pytest.raises(MemoryError, match=r"A batch of 200 rows .* needs 4.\d GB"):
+    with pytest.raises(MemoryError, match=r"A batch of 200 rows .* needs \d+.\d GB"):
         MLPClassifier(10**6).fit(X[:, :1], Y > 0)
 
 

@@ -118,9 +118,15 @@ class Bagging:
 
         share_out(train, range(len(self._trainees)), self._together, failed)
 
-    @property
-    def has_begun(self) -> bool:
-        return any(trainee.state.epoch for trainee in self._trainees)
+    def best_so_far(self, scales: Scaling) -> Bag:
+        """After Ctrl-C, which leaves no time to blend: each network's best, if it has one yet."""
+        members = [
+            Member(trainee.with_parameters(trainee.state.best_average), coding, 1.0, fold)
+            for coding, trainees in enumerate(self._by_style)
+            for fold, trainee in enumerate(trainees)
+            if trainee.state.best_average is not None
+        ]
+        return Bag(self._codings, members, scales)
 
     def curves(self) -> tuple[list[float], list[float]]:
         """The first style's training and validation losses, averaged over its folds."""
@@ -143,9 +149,8 @@ class Bagging:
                 candidate = np.zeros(targets.shape)
                 for trainee, parameters in zip(trainees, snapshots, strict=True):
                     candidate[trainee.validation[1]] = trainee.held_out_outputs(parameters)[0]
-                if any(trainee.state.epoch for trainee in trainees):
-                    candidates.append(candidate)
-                    groups.append((coding, trainees, snapshots))
+                candidates.append(candidate)
+                groups.append((coding, trainees, snapshots))
         shares = blend(
             candidates,
             targets,
@@ -154,9 +159,7 @@ class Bagging:
         members = []
         for share, (coding, trainees, snapshots) in zip(shares.tolist(), groups, strict=True):
             for fold, (trainee, parameters) in enumerate(zip(trainees, snapshots, strict=True)):
-                if share and trainee.state.epoch:  # After Ctrl-C, some may not have begun.
-                    network = trainee.network.copy()
-                    network.parameters = parameters
-                    members.append(Member(network, coding, share, fold))
+                if share:
+                    members.append(Member(trainee.with_parameters(parameters), coding, share, fold))
         blended = np.tensordot(shares, candidates, 1)
         return Bag(self._codings, members, scales), blended * scales.scale + scales.offset

@@ -128,14 +128,16 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
             interruption = None
             try:
                 bagging.run(self.verbose, saver)
+                self._bag, outputs = bagging.finish(scales)
+                self.oof_prediction_ = self._present(outputs)
+                self.oof_score_ = self._score(held.y, self.oof_prediction_, held.weights)
             except KeyboardInterrupt as error:
-                if not bagging.has_begun:
+                self._bag, interruption = bagging.best_so_far(scales), error
+                self.oof_prediction_, self.oof_score_ = np.zeros(0), np.nan
+                if not self._bag.members:
                     raise
-                interruption = error
-            self._bag, outputs = bagging.finish(scales)
             self.loss_curve_, self.validation_loss_curve_ = bagging.curves()
-            self.n_iter_, self.oof_prediction_ = len(self.loss_curve_), self._present(outputs)
-            self.oof_score_ = self._score(held.y, self.oof_prediction_, held.weights)
+            self.n_iter_ = len(self.loss_curve_)
             stream.held_out, stream.first_fold = held, bagging.first_fold
         if interruption:
             raise interruption

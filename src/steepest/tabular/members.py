@@ -108,6 +108,11 @@ class Trainee:
             self.state.forget_moments()
         return self.network, self.state
 
+    def with_parameters(self, parameters: ndarray) -> Network:
+        network = self.network.copy()
+        network.parameters = parameters
+        return network
+
     def held_out_outputs(self, parameters: ndarray) -> tuple[ndarray, float]:
         """The predictions of some parameters, and their mean loss."""
         (examples, picks), network = self.validation, self.network
