@@ -24,7 +24,8 @@ def initialise(
         return
     rng = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
     for layer, activation in enumerate(activations):
-        shape = inputs, outputs = weights[layer].shape
+        inputs, outputs = weights[layer].shape
+        shape: tuple[int, int] = inputs, outputs
         if callable(init):
             weights[layer] = init(rng, shape)
         elif init == "glorot":
