@@ -25,13 +25,13 @@ def initialise(
     rng = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
     for layer, activation in enumerate(activations):
         inputs, outputs = weights[layer].shape
-        shape: tuple[int, int] = inputs, outputs
+        shape = inputs, outputs
         if callable(init):
             weights[layer] = init(rng, shape)
         elif init == "glorot":
             bound = math.sqrt((2 if activation == "logistic" else 6) / (inputs + outputs))
             weights[layer] = rng.uniform(-bound, bound, shape)
-            biases[layer] = rng.uniform(-bound, bound, outputs)
+            biases[layer][:] = rng.uniform(-bound, bound, outputs)
         else:
             spread = math.sqrt(2 / inputs) if init == "he" else init
             weights[layer] = spread * rng.standard_normal(shape)
