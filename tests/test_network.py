@@ -114,6 +114,8 @@ def test_minimize_says_why_it_stopped():
     assert minimize(net, X, Y, callback=lambda epoch: epoch.number == 3).iterations == 3
     assert "Diverged" in minimize(net, X, Y, "descent", learning_rate=100).reason
     assert np.isfinite(net.cost(X, Y))
+    line = Network([1, 1], loss="squared_error")
+    assert "Diverged" in minimize(line, [[1], [-1]], [5, 3], "descent", 5, 2.1).reason  # Slowly.
 
 
 def test_the_classic_two_layer_net_reaches_its_known_accuracy(shared):

@@ -44,9 +44,8 @@ def _choose_target(file: TableFile, options: SimpleNamespace) -> str:
     if options.target:
         return file.column(options.target)
     named = [name for name in file.names if name not in file.unnamed] or file.names
-    name = ([name for name in named if name.lower() in ("y", "target", "label", "class")] or named)[
-        -1
-    ]
+    usual = [name for name in named if name.lower() in ("y", "target", "label", "class")]
+    name = (usual or named)[-1]
     say(f"No --target was given, so the target is {name!r}.")
     return name
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..network import Network
 from .sources import Source
 from .state import Hooks, Recipe, State
-from .stopping import end_epoch
+from .stopping import NO_LOWER_STEP, end_epoch
 
 _SUFFICIENT_FALL, _HALVINGS, _EXPLODED = 1e-4, 60, 1e6
 
@@ -17,7 +17,8 @@ def run_descent(
 ) -> None:
     """With ``search``, η doubles at each step and then halves until the cost falls (Armijo)."""
     cost, gradient = source.differentiate(network, recipe.objective)
-    rate, limit = recipe.rate, _EXPLODED * max(cost, 1)
+    rate, first_cost, limit = recipe.rate, cost, _EXPLODED * max(cost, 1)
+    diverged = f"Diverged: lower learning_rate, which is {recipe.rate:g}."
     while state.epoch < recipe.epochs and not state.stopped:
         if np.abs(gradient).max() <= recipe.tol:
             state.stopped = "Converged: the gradient is too small to follow."
@@ -31,11 +32,9 @@ def run_descent(
             rate /= 2
         else:
             network.parameters = start
-            state.stopped = (
-                "No step lowers the cost any more, within rounding."
-                if search and math.isfinite(cost)
-                else f"Diverged: lower learning_rate, which is {recipe.rate:g}."
-            )
+            state.stopped = NO_LOWER_STEP if search and math.isfinite(cost) else diverged
             return
         cost, gradient, rate = new_cost, new_gradient, 2 * rate if search else rate
         end_epoch(network, state, recipe, hooks, cost)
+    if not state.stopped and cost > first_cost:
+        state.stopped = diverged

@@ -16,7 +16,7 @@ from ..network import Network
 from .epochs import DivergenceError
 from .sources import Source
 from .state import Hooks, Recipe, State
-from .stopping import end_epoch, keep_best
+from .stopping import NO_LOWER_STEP, end_epoch, keep_best
 
 _blas = functools.cache(ThreadpoolController)
 _limiting = threading.Lock()
@@ -76,4 +76,4 @@ def run_lbfgs(
     if result.status == 0:
         state.stopped = "Converged: the gradient or the fall in cost is too small to follow."
     elif not state.stopped and result.status != 1:
-        state.stopped = "No step lowers the cost any more, within rounding."
+        state.stopped = NO_LOWER_STEP

@@ -71,7 +71,5 @@ def minimize(
         run_lbfgs(net, source, state, recipe, hooks, max_fun=100 * max_iter)
     else:
         run_descent(net, source, state, recipe, hooks, search=learning_rate is None)
-    if not state.stopped and state.losses[-1] > state.losses[0]:
-        state.stopped = f"Diverged: lower learning_rate, which is {rate:g}."
     reason = state.stopped or f"Reached max_iter={max_iter}: raise it to go on."
     return Minimum(np.array(state.losses), reason)

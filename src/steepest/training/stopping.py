@@ -6,6 +6,7 @@ from .state import Epoch, Hooks, Recipe, State
 _SMALLEST_RATE, RATE_CUT = 1e-6, 5
 # On a small table an epoch is a step or two. Patience must not run out before learning begins.
 _STEPS_OF_GRACE = 100
+NO_LOWER_STEP = "No step lowers the cost any more, within rounding."
 
 
 def end_epoch(network: Network, state: State, recipe: Recipe, hooks: Hooks, loss: float) -> None:
