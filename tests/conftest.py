@@ -27,7 +27,7 @@ def shared():
 def two_cores(monkeypatch):
     """Let a fit use more threads than the machine has, on a network of any size."""
     monkeypatch.setattr("steepest.threads._cores", lambda _: 8)
-    monkeypatch.setattr("steepest.engine.workspace._WORTH_A_THREAD", 1)
+    monkeypatch.setattr("steepest.engine.layout.WORTH_A_THREAD", 1)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from .compiler import compiled
 from .dropout import drop_entries
 from .host import CACHE_LINE
 from .kernels import kernel, loop, when
-from .records import Entries, Examples, Rows
+from .records import Examples, Memory, Rows, Wave
 from .values import Array, Value, maximum
 
 _ROWS_AHEAD, _ENTRIES_AHEAD = 4, 400
@@ -57,16 +57,10 @@ def gather_dense(rows: Rows, picks: ndarray, left: int, right: int, out: ndarray
 
 @compiled
 def gather_sparse(
-    rows: Rows,
-    picks: ndarray,
-    first: int,
-    last: int,
-    dropout: float,
-    key: int,
-    block_of_input: ndarray,
-    out: Entries,
+    rows: Rows, wave: Wave, first: int, last: int, dropout: float, memory: Memory
 ) -> None:
     """Copy a wave's rows from ``first`` to ``last``, and note where each crosses into a block."""
+    picks, out = wave.picks, memory.entries
     place = 0
     for i in range(last):
         start = rows.starts[picks[i]]
@@ -80,8 +74,8 @@ def gather_sparse(
             _copy(rows.values[start : start + size], values)
             _copy(rows.columns[start : start + size], columns)
             if dropout:
-                drop_entries(dropout, key + i, values, columns)
-            _cut(columns, place, block_of_input, out.cuts[i])
+                drop_entries(dropout, wave.key + i, values, columns)
+            _cut(columns, place, memory.block_of_input, out.cuts[i])
         place += (size + ENTRY_GROUP - 1) // ENTRY_GROUP * ENTRY_GROUP
 
 

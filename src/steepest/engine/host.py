@@ -14,6 +14,8 @@ if FEATURES is None:
 _flags = FEATURES.split(",")
 VECTOR_BYTES = 64 if "+avx512f" in _flags else 32 if "+avx" in _flags else 16
 CACHE_LINE = 64
+# Rows come in multiples of this: whole tiles, and whole vectors when transposed.
+ROW_GROUP = max(8, VECTOR_BYTES // 4)
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 

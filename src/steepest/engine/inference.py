@@ -16,7 +16,7 @@ from .losses import LINKS, apply_link
 from .passes import forward, take_loss
 from .processor import flush_subnormals, restore_mode
 from .products import multiply, transpose
-from .records import Examples, Rows, view
+from .records import Desk, Examples, Rows, view
 from .rows import NOT_FINITE, count_rows, frozen
 from .settings import Objective, Shape
 from .sparse import multiply_sparse
@@ -52,6 +52,7 @@ def _infer(
 ) -> tuple[float, float]:
     """Write the picked rows' predictions. Returns their summed loss, and NaN for a flawed input."""
     job, rows, mode = jobs[0], examples.rows, flush_subnormals()
+    desk = Desk(job, layers, parameters, scratch, own)
     weights, bias = view(parameters, layers[1].weights), view(parameters, layers[1].bias)
     loss, flaws, zero = 0.0, 0.0, np.int64(0)
     for top in range(0, len(picks), job.sweep_rows):
@@ -68,10 +69,10 @@ def _infer(
             gather_dense(rows, picks[top:], zero, len(weights), inputs)
             flaws += _flaws(inputs)
             multiply(inputs, weights, bias, sums[:0], sums)
-        forward(layers, parameters, scratch, zero, count, zero)
+        forward(desk, zero, count, zero)
         outputs = view(scratch, layers[-1].values)[:count]
         if len(examples.targets):
-            loss += take_loss(job, examples, picks[top : top + count], outputs, own)
+            loss += take_loss(desk, examples, picks[top : top + count], zero)
         if job.link:
             predictions = view(own, job.logits)[:, :count]
             transpose(outputs, predictions)

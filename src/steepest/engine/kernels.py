@@ -20,7 +20,7 @@ Record = SimpleNamespace
 
 
 def kernel(function: Callable[..., Value | None]) -> Any:
-    """Make a function of ``Value``s, ``Array``s and ``Record``s callable from Numba code.
+    """Make a function of ``Value``s, ``Array``s, records and tuples callable from Numba code.
 
     If it is annotated to return a ``Value``, the caller gets a float.
     """
@@ -46,7 +46,7 @@ def kernel(function: Callable[..., Value | None]) -> Any:
     return intrinsic(infer_types)
 
 
-def _wrap(context: Any, kind: types.Type, argument: ir.Value) -> Value | Array | Record:
+def _wrap(context: Any, kind: types.Type, argument: ir.Value) -> Any:
     emit = builder.get()
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, emit, argument)
@@ -62,6 +62,9 @@ def _wrap(context: Any, kind: types.Type, argument: ir.Value) -> Value | Array |
             address = cgutils.get_record_member(emit, argument, kind.offset(name), element)
             fields[name] = Value(emit.load(address))
         return Record(**fields)
+    if isinstance(kind, types.BaseNamedTuple):
+        items = zip(kind.types, cgutils.unpack_tuple(emit, argument), strict=True)
+        return kind.instance_class(*(_wrap(context, *item) for item in items))
     return Value(argument)
 
 

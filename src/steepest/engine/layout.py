@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .activations import ACTIVATIONS
-from .host import CACHE_LINE, lanes
+from .host import CACHE_LINE, ROW_GROUP, lanes
 from .kernels import code_of
 from .products import WIDEST_STRIP
 from .records import BLOCK, JOB, LAYER
@@ -17,14 +17,14 @@ from .zeros import MOST_ROWS
 
 Region = tuple[int, int, int, int]
 
-# Rows come in multiples of this: whole tiles, and whole vectors when transposed.
-ROW_GROUP = max(8, lanes(np.dtype(np.float32)))
 # Kernels may read this many numbers past the end of unpadded parameters.
 SLACK = 16
 _WAVE_BYTES = 600_000  # Of inputs, which are read twice and so should stay in cache.
 _GAP_BYTES = 4096
 _UNSET = (0, 0, 0, 0)
 _SMALL_SHARD, _SMALL_LAYER = 128, 8000
+# With fewer multiplications in a wave than this, threads spend longer meeting than working.
+WORTH_A_THREAD = 75_000
 _DENSE_BLOCK_ROWS, _HALVED_INPUTS = 64, 256
 _FIRST_LEVEL_BYTES, _SECOND_LEVEL_BYTES = 26_000, 128_000
 
@@ -48,9 +48,9 @@ def with_slack(parameters: np.ndarray) -> np.ndarray:
     return spare[:-SLACK]
 
 
-def apart(rows: int, size: int, dtype: np.dtype) -> np.ndarray:
+def apart(rows: tuple[int, ...], size: int, dtype: np.dtype) -> np.ndarray:
     """A row for each thread. The gaps stop one core's prefetcher from stealing another's lines."""
-    return aligned((rows, size + _GAP_BYTES // dtype.itemsize), dtype)
+    return aligned((*rows, size + _GAP_BYTES // dtype.itemsize), dtype)
 
 
 class _Arena:
@@ -80,7 +80,6 @@ class Layout:
     blocks: np.ndarray
     job: np.ndarray
     parameter_size: int
-    trained_size: int  # Without the transposes.
     sharded_size: int
     scratch_size: int
     own_size: int
@@ -110,7 +109,7 @@ def for_inference(
         layer["values"] = scratch.matrix(rows, size)
     job["sweep_rows"] = rows
     _place_loss(job, own, sizes[-1], rows)
-    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, 0, scratch.size, own.size)
+    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, scratch.size, own.size)
 
 
 @functools.lru_cache(64)
@@ -129,63 +128,99 @@ def for_training(
     """
     layers, job = _layers(activations), np.zeros(1, JOB)
     parameters, scratch, own = _Arena(dtype), _Arena(dtype), _Arena(dtype)
-    wave, sparse = batch_rows, density is not None
+    sparse = density is not None
+    _choose_forms(layers, sizes, own.lanes, sparse)
+    _divide_batch(job, layers, sizes, dtype, batch_rows, sparse, to_inputs)
+    sharded_size = _place_parameters(layers, sizes, parameters)
+    _place_passes(job, layers, sizes, scratch, own, sparse, to_inputs)
+    _place_loss(job, own, sizes[-1], _SMALL_SHARD)
+
+    edges = [_edges(layer, dtype) for layer in layers[1:]]
+    if density is not None:
+        edges[0] = _sparse_edges(layers[1], dtype, density, runs)
+    elif middle := int(job["middle"][0]):
+        edges[0] = _even_edges(0, middle)[:-1] + _even_edges(middle, sizes[0])
+    blocks = _blocks(layers, edges, sparse, own)
+    return Layout(layers, blocks, job, parameters.size, sharded_size, scratch.size, own.size)
+
+
+def _choose_forms(layers: np.ndarray, sizes: tuple[int, ...], lanes: int, sparse: bool) -> None:
+    """Which layers are sharded, and whether the last is flipped."""
+    for layer, (inputs, outputs) in zip(layers[1:], pairwise(sizes), strict=True):
+        layer["sharded"] = inputs * round_up(outputs, lanes) <= _SMALL_LAYER and inputs <= MOST_ROWS
+    if len(sizes) > 2 and sizes[-1] <= 1.5 * lanes and sizes[-2] >= 4 * lanes:
+        layers[-1]["flipped"] = layers[-1]["sharded"] = True
+    layers[1]["sharded"] &= not sparse
+
+
+def _divide_batch(
+    job: np.ndarray,
+    layers: np.ndarray,
+    sizes: tuple[int, ...],
+    dtype: np.dtype,
+    batch_rows: int,
+    sparse: bool,
+    to_inputs: bool,
+) -> None:
+    wave = batch_rows
     if batch_rows > MOST_ROWS:
         fitting = MOST_ROWS if sparse else _WAVE_BYTES // (sizes[0] * dtype.itemsize)
         wave = min(MOST_ROWS, round_up(max(fitting, 1), _SMALL_SHARD))
-    shapes = dict(enumerate(pairwise(sizes), start=1))
-    sharded = {
-        number: inputs * round_up(outputs, own.lanes) <= _SMALL_LAYER and inputs <= MOST_ROWS
-        for number, (inputs, outputs) in shapes.items()
-    }
-    sharded[1] &= not sparse
-    layers["sharded"][1:] = list(sharded.values())
+    job["wave_rows"], job["shard_rows"] = wave, _SMALL_SHARD // 4  # Many, for many threads.
+    if layers["sharded"][1:].all():
+        # Few shards, as their parts cost time to add; but two, if a second thread would pay.
+        work = wave * sum(inputs * outputs for inputs, outputs in pairwise(sizes))
+        half = round_up(-(-wave // 2), ROW_GROUP)
+        job["shard_rows"] = min(half, _SMALL_SHARD) if work >= 2 * WORTH_A_THREAD else _SMALL_SHARD
+        job["replicated"], job["sweep_rows"] = not to_inputs, _SMALL_SHARD
+    elif not (sparse or layers[1]["sharded"]) and sizes[0] >= max(_HALVED_INPUTS, sizes[1]):
+        line = CACHE_LINE // dtype.itemsize
+        job["middle"] = round_up(sizes[0] // 2 - line // 2, max(line, ROW_GROUP))
 
-    # Sharded parameters come first, so that each shard needs room for no others.
-    for number, (inputs, outputs) in shapes.items():
-        layers[number]["bias"] = parameters.row(outputs)
-        if sharded[number]:
-            layers[number]["weights"] = parameters.matrix(inputs, outputs)
+
+def _place_parameters(layers: np.ndarray, sizes: tuple[int, ...], parameters: _Arena) -> int:
+    """Sharded ones come first, so that a shard's part needs room for no others. Returns its size."""
+    shapes = list(zip(layers[1:], pairwise(sizes), strict=True))
+    for layer, shape in shapes:
+        layer["bias"] = parameters.row(shape[1])
+        if layer["sharded"]:
+            layer["weights"] = parameters.matrix(*(shape[::-1] if layer["flipped"] else shape))
     sharded_size = parameters.size
-    for number, (inputs, outputs) in shapes.items():
-        if not sharded[number]:
-            layers[number]["weights"] = parameters.matrix(inputs, outputs)
-    trained_size = parameters.size
-    for number, (inputs, outputs) in shapes.items():
-        if number > 1 or to_inputs:
-            layers[number]["transposed"] = parameters.matrix(outputs, inputs)
-            layers[number - 1]["deltas"] = scratch.matrix(wave, inputs)
-        if number > 1:
-            layers[number - 1]["slopes"] = scratch.matrix(wave, inputs)
-        if number > 1 or not sparse:
-            layers[number - 1]["values"] = scratch.matrix(wave, inputs)
-    layers[-1]["values"] = layers[-1]["deltas"] = scratch.matrix(wave, sizes[-1])
+    for layer, shape in shapes:
+        if not layer["sharded"]:
+            layer["weights"] = parameters.matrix(*shape)
+    return sharded_size
 
-    blocks = np.array(
-        [
-            block
-            for number in shapes
-            for block in _blocks(
-                layers[number], number, sharded[number], dtype, density, runs if number == 1 else ()
-            )
-        ],
-        BLOCK,
-    )
-    job["wave_rows"], job["all_sharded"] = wave, all(sharded.values()) and not to_inputs
-    # Small layers want few shards, whose parts cost time to add. Large ones want many threads.
-    job["shard_rows"] = _SMALL_SHARD // (1 if all(sharded.values()) else 4)
+
+def _place_passes(
+    job: np.ndarray,
+    layers: np.ndarray,
+    sizes: tuple[int, ...],
+    scratch: _Arena,
+    own: _Arena,
+    sparse: bool,
+    to_inputs: bool,
+) -> None:
+    rows, room = int(job["wave_rows"][0]), 0
+    for number, (inputs, outputs) in enumerate(pairwise(sizes), start=1):
+        layer, below = layers[number], layers[number - 1]
+        if number > 1 or not sparse:
+            below["values"] = scratch.matrix(rows, inputs)
+        if number > 1:
+            below["slopes"] = scratch.matrix(rows, inputs)
+        if number > 1 or to_inputs:
+            below["deltas"] = scratch.matrix(rows, inputs)
+            if not layer["flipped"]:
+                own.size = 0  # One is needed at a time, so they all share a place.
+                layer["transposed"] = own.matrix(outputs, inputs)
+                room = max(room, own.size)
+    own.size = room
+    layers[-1]["values"] = layers[-1]["deltas"] = scratch.matrix(rows, sizes[-1])
     job["zeros"] = scratch.row(max(sizes[not to_inputs :]))
-    if not (sparse or sharded[1]) and sizes[0] >= max(_HALVED_INPUTS, sizes[1]):
-        job["middle"] = round(sizes[0] / 2 / _DENSE_BLOCK_ROWS) * _DENSE_BLOCK_ROWS
-        job["second_half"] = scratch.matrix(wave, sizes[1])
-    regions = blocks["region"]
-    largest = (round_up(regions["rows"], ROW_GROUP) * regions["stride"]).max()
-    blocks["sums"] = regions
-    blocks["sums"]["offset"] = own.row(largest)[0]
-    _place_loss(job, own, sizes[-1], _SMALL_SHARD)
-    return Layout(
-        layers, blocks, job, parameters.size, trained_size, sharded_size, scratch.size, own.size
-    )
+    if layers[-1]["flipped"]:
+        job["unpadded"] = scratch.row(sizes[-2])
+    if job["middle"]:
+        job["second_half"] = scratch.matrix(rows, sizes[1])
 
 
 def _layers(activations: tuple[str, ...]) -> np.ndarray:
@@ -199,33 +234,46 @@ def _place_loss(job: np.ndarray, own: _Arena, outputs: int, rows: int) -> None:
     job["row_weights"] = own.row(rows)
 
 
-def _blocks(
-    layer: np.void,
-    number: int,
-    sharded: bool,
-    dtype: np.dtype,
-    density: float | None,
-    runs: tuple[int, ...],
-) -> list[tuple]:
-    offset, inputs, outputs, stride = layer["weights"].item()
-    sparse = density is not None and number == 1
-    height = -(-inputs // 2) if sharded else _DENSE_BLOCK_ROWS
-    if density is not None and sparse:
-        # A block's strip should fit the first-level cache, unless rows would rarely touch it.
-        strip_bytes = min(stride, WIDEST_STRIP * lanes(dtype)) * dtype.itemsize
-        fitting, touched = _FIRST_LEVEL_BYTES // strip_bytes, int(8 / density)
-        most = _SECOND_LEVEL_BYTES // (stride * dtype.itemsize)
-        height = min(max(fitting, min(touched, most)), inputs // 2 + 1)
-    height = round_up(height, ROW_GROUP * (2 if layer["transposed"]["rows"] else 1))
+def _even_edges(start: int, stop: int) -> list[int]:
+    """An even number of blocks, of nearly one height, so that threads get equal shares."""
+    count, groups = round_up(-(-(stop - start) // _DENSE_BLOCK_ROWS), 2), (stop - start) / ROW_GROUP
+    return sorted({start + round(groups * n / count) * ROW_GROUP for n in range(count)} - {stop}) + [stop]
 
+
+def _edges(layer: np.void, dtype: np.dtype) -> list[int]:
+    rows = int(layer["weights"]["rows"])
+    return [0, rows] if layer["flipped"] else _even_edges(0, rows)
+
+
+def _sparse_edges(
+    layer: np.void, dtype: np.dtype, density: float, runs: tuple[int, ...]
+) -> list[int]:
+    """A block's strip should fit the first-level cache, unless rows would rarely touch it."""
+    _, inputs, _, stride = layer["weights"].item()
+    strip_bytes = min(stride, WIDEST_STRIP * lanes(dtype)) * dtype.itemsize
+    fitting, touched = _FIRST_LEVEL_BYTES // strip_bytes, int(8 / density)
+    most = _SECOND_LEVEL_BYTES // (stride * dtype.itemsize)
+    height = round_up(min(max(fitting, min(touched, most)), inputs // 2 + 1), ROW_GROUP)
     edges = [0]
     for end in np.cumsum(runs).tolist() if runs else range(height, inputs, height):
         if end - edges[-1] >= height and end < inputs:
             edges.append(end)
-    blocks = [(layer["bias"].item(), _UNSET, number, 0, True, True, -1, 1.0, outputs / 10)]
-    for cut, (first, last) in enumerate(pairwise([*edges, inputs])):
-        region = offset + first * stride, last - first, outputs, stride
-        cost = (last - first) * outputs / (10 if sharded else 1)
-        cut = cut if sparse else -1
-        blocks.append((region, _UNSET, number, first, False, sharded, cut, 1.0, cost))
-    return blocks
+    return [*edges, inputs]
+
+
+def _blocks(layers: np.ndarray, edges: list[list[int]], sparse: bool, own: _Arena) -> np.ndarray:
+    blocks = []
+    for number, layer in enumerate(layers[1:], start=1):
+        offset, _, columns, stride = layer["weights"].item()
+        bias, sharded = layer["bias"].item(), layer["sharded"]
+        blocks.append((bias, _UNSET, number, 0, True, True, -1, 1.0, bias[2] / 10))
+        for cut, (first, last) in enumerate(pairwise(edges[number - 1])):
+            region = offset + first * stride, last - first, columns, stride
+            cost = (last - first) * columns / (10 if sharded else 1)
+            cut = cut if sparse and number == 1 else -1
+            blocks.append((region, _UNSET, number, first, False, sharded, cut, 1.0, cost))
+    result = np.array(blocks, BLOCK)
+    regions = result["sums"] = result["region"]
+    largest = np.maximum(round_up(regions["rows"], ROW_GROUP) * regions["stride"], regions["columns"])
+    result["sums"]["offset"] = own.row(largest.max())[0]
+    return result

@@ -1,6 +1,4 @@
-"""The forward pass, the loss and backpropagation, for some rows of a wave."""
-
-from typing import Any
+"""The forward pass, the loss and backpropagation, for rows ``first`` to ``last`` of the scratch."""
 
 from numpy import ndarray
 
@@ -9,19 +7,18 @@ from .compiler import compiled, inlined
 from .dropout import drop
 from .gather import gather_targets
 from .losses import apply_loss
-from .products import multiply, transpose
-from .records import Examples, view
+from .products import multiply, multiply_flipped, transpose
+from .records import Desk, Examples, view
 
 
 @compiled
-def forward(
-    layers: ndarray, parameters: ndarray, scratch: ndarray, first: int, last: int, key: int
-) -> None:
+def forward(desk: Desk, first: int, last: int, key: int) -> None:
     """z[l] = a[l − 1]·W[l] + b[l] and a[l] = f(z[l]), keeping the slopes f′ if there is room.
 
-    The caller has formed z[1], in whichever way suits the input.
+    The caller has formed z[1], in whichever way suits the input. ``take_loss`` does a flipped layer.
     """
-    for number in range(1, len(layers)):
+    _, layers, parameters, scratch, _ = desk
+    for number in range(1, len(layers) - layers[-1].flipped):
         layer = layers[number]
         values = view(scratch, layer.values)[first:last]
         slopes = view(scratch, layer.slopes)[first:last]
@@ -36,28 +33,48 @@ def forward(
 
 
 @compiled
-def take_loss(
-    job: Any, examples: Examples, picks: ndarray, outputs: ndarray, own: ndarray
-) -> float:
-    """Sum these rows' losses. Their slopes are left, transposed, in ``job.logits``."""
+def take_loss(desk: Desk, examples: Examples, picks: ndarray, first: int) -> float:
+    """Sum the picked rows' losses. Their slopes are left, transposed, in ``job.logits``."""
+    job, layers, parameters, scratch, own = desk
+    layer, rows = layers[-1], slice(first, first + len(picks))
     logits = view(own, job.logits)[:, : len(picks)]
+    if layer.flipped:
+        weights, bias = view(parameters, layer.weights), view(parameters, layer.bias)
+        multiply_flipped(weights, view(scratch, layers[-2].values)[rows], bias, logits)
+    else:
+        transpose(view(scratch, layer.values)[rows], logits)
     targets = view(own, job.targets)[: examples.targets.shape[1]]
-    weights = view(own, job.row_weights)[0]
-    gather_targets(examples, picks, targets, weights)
-    transpose(outputs, logits)
-    return apply_loss(job, logits, targets, weights)
+    row_weights = view(own, job.row_weights)[0]
+    gather_targets(examples, picks, targets, row_weights)
+    return apply_loss(job, logits, targets, row_weights)
 
 
 @inlined
-def backward(
-    job: Any, layers: ndarray, parameters: ndarray, scratch: ndarray, first: int, last: int
-) -> None:
+def backward(desk: Desk, first: int, last: int) -> None:
     """δ[l − 1] = (δ[l]·W[l]ᵀ) ⊙ f′[l − 1]"""
+    job, layers, parameters, scratch, own = desk
     for number in range(len(layers) - 1, 0, -1):
-        layer = layers[number]
-        if layer.transposed.rows:
-            deltas = view(scratch, layer.deltas)[first:last]
-            below = view(scratch, layers[number - 1].deltas)[first:last]
-            transposed, zeros = view(parameters, layer.transposed), view(scratch, job.zeros)
-            slopes = view(scratch, layers[number - 1].slopes)[first:last]
-            multiply(deltas, transposed, zeros, slopes, below)
+        layer, below = layers[number], layers[number - 1]
+        if below.deltas.rows:
+            transposed = view(parameters, layer.weights)
+            if not layer.flipped:
+                # Each thread makes its own, which is quicker than passing one between cores.
+                transposed = view(own, layer.transposed)
+                transpose(view(parameters, layer.weights), transposed)
+            deltas, slopes = view(scratch, layer.deltas), view(scratch, below.slopes)
+            zeros, out = view(scratch, job.zeros), view(scratch, below.deltas)[first:last]
+            multiply(deltas[first:last], transposed, zeros, slopes[first:last], out)
+
+
+@compiled
+def sum_gradient(
+    desk: Desk, number: int, first_input: int, first: int, last: int, sums: ndarray
+) -> None:
+    """∂W[l] = a[l − 1]ᵀ·δ[l], for the inputs from ``first_input`` on."""
+    job, layers, _, scratch, _ = desk
+    inputs = view(scratch, layers[number - 1].values)[first:last, first_input:]
+    deltas, zeros = view(scratch, layers[number].deltas)[first:last], view(scratch, job.zeros)
+    if layers[number].flipped:
+        multiply(deltas.T, inputs, zeros, view(scratch, job.unpadded), sums)
+    else:
+        multiply(inputs.T, deltas, zeros, zeros[:0], sums)

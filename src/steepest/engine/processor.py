@@ -18,8 +18,10 @@ _SPINS_BEFORE_YIELDING = 2000
 
 
 @kernel
-def _increment(counters: Array, index: Value) -> None:
-    builder.get().atomic_rmw("add", counters.address(index, INT64), INT64(1), "acq_rel")
+def _increment(counters: Array, index: Value) -> Value:
+    """Returns the count from before."""
+    counter = counters.address(index, INT64)
+    return Value(builder.get().atomic_rmw("add", counter, INT64(1), "acq_rel"))
 
 
 @kernel
@@ -39,9 +41,11 @@ def _yield_core() -> None:
 
 
 @compiled
-def meet(barrier: ndarray, arrivals: int) -> bool:
-    """Arrive, and wait for this many arrivals in all. False if the call was cancelled."""
-    _increment(barrier, ARRIVALS)
+def meet(barrier: ndarray, threads: int) -> bool:
+    """Wait until all threads have arrived. False if the call was cancelled."""
+    if threads == 1:
+        return True
+    arrivals = (_increment(barrier, ARRIVALS) // threads + 1) * threads
     spins = 0
     while _read(barrier, ARRIVALS) < arrivals:
         spins += 1

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from numpy import ndarray
 
 from .compiler import compiled
-from .host import VECTOR_BYTES
+from .host import ROW_GROUP, VECTOR_BYTES
 from .kernels import Variable, cases, kernel, loop, strips, vectors
 from .values import Array, Value, integer, shuffle, where
 from .zeros import WORD, nonzero_share, nonzero_words, set_bits
@@ -22,6 +22,7 @@ _TILE_ROWS = {1: (8,), 2: (6, 2), 3: (4,)}
 _TILE_DEPTH = 128
 # Skipping zeros pays in products at least this deep, with at most this share of non-zeros.
 _SKIPPING_DEPTH, _SKIPPING_SHARE = 32, 0.76
+_FEWEST_TILED_ROWS = 3
 
 
 @contextmanager
@@ -81,6 +82,7 @@ def multiply(left: ndarray, right: ndarray, start: ndarray, factors: ndarray, ou
     depth, width = right.shape
     worth_a_look = depth >= _SKIPPING_DEPTH and width * right.itemsize >= 4 * VECTOR_BYTES
     skipping = worth_a_look and nonzero_share(left[: len(out)]) < _SKIPPING_SHARE
+    skipping |= len(out) < _FEWEST_TILED_ROWS and width * right.itemsize >= 4 * VECTOR_BYTES
     slabs = (depth + _TILE_DEPTH - 1) // _TILE_DEPTH
     slab = WORD if skipping else (depth + slabs - 1) // slabs
     for first in range(0, depth, slab):
@@ -92,6 +94,39 @@ def multiply(left: ndarray, right: ndarray, start: ndarray, factors: ndarray, ou
             _by_tiles(left[:, first:last], right[first:last], so_far, final_factors, out)
 
 
+def _lane_sums(vectors: list[Value]) -> Value:
+    """A vector whose lane i is the sum of the lanes of ``vectors[i]``."""
+    lanes = len(vectors)
+    for level in range(lanes.bit_length() - 1):
+        upper, lower = _corner_swap(lanes, 1 << level)
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [shuffle(a, b, upper) + shuffle(a, b, lower) for a, b in pairs]
+    return vectors[0]
+
+
+@kernel
+def multiply_flipped(flipped: Array, inputs: Array, bias: Array, out: Array) -> None:
+    """out = (inputs·W + bias)ᵀ from Wᵀ, by dot products, which waste no lanes on a narrow W."""
+    lanes = inputs.lanes
+    for top in loop(0, inputs.shape[0], ROW_GROUP):
+        for output in loop(0, flipped.shape[0]):
+            sums = [Variable(inputs.zeros()) for _ in range(ROW_GROUP)]
+            for k in loop(0, flipped.shape[1], lanes):
+                weights = flipped.vector(output, k)
+                for row, total in enumerate(sums):
+                    total.value += inputs.vector(top + row, k) * weights
+            for row in range(0, ROW_GROUP, lanes):
+                dots = _lane_sums([total.value for total in sums[row : row + lanes]])
+                out[output, top + row] = dots + bias[0, output]
+
+
+def _corner_swap(lanes: int, size: int) -> tuple[list[int], list[int]]:
+    """The shuffles of two rows that swap the off-diagonal corners of squares twice this size."""
+    upper = [lanes + lane - size if lane & size else lane for lane in range(lanes)]
+    lower = [lanes + lane if lane & size else lane + size for lane in range(lanes)]
+    return upper, lower
+
+
 @kernel
 def transpose(matrix: Array, out: Array) -> None:
     """out = matrixᵀ, a square of vectors at a time."""
@@ -99,10 +134,8 @@ def transpose(matrix: Array, out: Array) -> None:
     for top in loop(0, matrix.shape[0], lanes):
         for left in loop(0, matrix.shape[1], lanes):
             square = [matrix.vector(top + row, left) for row in range(lanes)]
-            # Swap the off-diagonal corners of ever larger sub-squares.
             for size in (1 << level for level in range(lanes.bit_length() - 1)):
-                upper = [lanes + lane - size if lane & size else lane for lane in range(lanes)]
-                lower = [lanes + lane if lane & size else lane + size for lane in range(lanes)]
+                upper, lower = _corner_swap(lanes, size)
                 square = [
                     shuffle(square[row & ~size], square[row | size], lower if row & size else upper)
                     for row in range(lanes)

@@ -24,9 +24,10 @@ LAYER = _record(
     activation=int,
     dropout=float,
     sharded=bool,  # Each shard forms its own part of the gradient, while its rows are in cache.
+    flipped=bool,  # A narrow last layer keeps Wᵀ for W, so that its rows fill whole vectors.
     weights=REGION,  # in the parameters
     bias=REGION,
-    transposed=REGION,
+    transposed=REGION,  # in each thread's own scratch
     values=REGION,  # in the scratch
     slopes=REGION,
     deltas=REGION,
@@ -64,11 +65,12 @@ JOB = _record(
     batch_rows=int,
     wave_rows=int,  # A large batch passes through in waves, to bound the scratch.
     shard_rows=int,  # Threads share a wave by shards, whose edges do not depend on their number.
-    sweep_rows=int,  # How many rows are predicted together.
-    all_sharded=bool,
+    sweep_rows=int,  # How many rows go forward together.
+    replicated=bool,  # Each thread has a whole copy of the network; see `step`.
     middle=int,  # If not zero, the first layer's inputs are halved here; see `shards`.
     zeros=REGION,  # in the scratch
     second_half=REGION,
+    unpadded=REGION,  # Ones for a flipped layer's inputs, then zeros for their padding.
     logits=REGION,  # in each thread's own scratch
     targets=REGION,
     row_weights=REGION,
@@ -100,20 +102,45 @@ class Entries(NamedTuple):
     cuts: ndarray  # Empty for dense rows.
 
 
-class Memory(NamedTuple):
-    """All that a training step reads and writes. The first five share one layout."""
+PLANES = PARAMETERS, FIRST_MOMENT, SECOND_MOMENT, CARRIED = range(4)
 
-    parameters: ndarray
-    first: ndarray  # The update rule's two moments.
-    second: ndarray
-    carried: ndarray  # The gradient of a batch's earlier waves.
-    shards: ndarray  # One row for each shard, as long as the sharded blocks.
-    scratch: ndarray  # One row for all; or, if all layers are sharded, for each thread.
+
+class Memory(NamedTuple):
+    """All that a training step reads and writes."""
+
+    # For each replica, four planes of one layout. CARRIED is the gradient of earlier waves.
+    state: ndarray
+    # For even and odd waves, each shard's part of the gradient, as long as the sharded blocks.
+    parts: ndarray
+    scratch: ndarray  # One row for each replica.
     own: ndarray  # One row for each thread.
     entries: Entries
     block_of_input: ndarray
     joined: ndarray  # These two are empty unless the inputs come in runs; see `runs`.
     gates: ndarray
+
+
+class Desk(NamedTuple):
+    """What one thread's passes work on."""
+
+    job: Any
+    layers: ndarray
+    parameters: ndarray
+    scratch: ndarray
+    own: ndarray
+
+
+class Wave(NamedTuple):
+    """A batch, or as much of a large one as the scratch holds."""
+
+    picks: ndarray  # Its rows' numbers; then those of later waves, which are only fetched ahead.
+    rows: int
+    key: int  # Numbers its first row, for dropout.
+    opens: bool  # Whether it is its batch's first...
+    closes: bool  # ...and last.
+    loss_share: float  # What turns a sum over its rows into a part of the epoch's loss.
+    losses: ndarray
+    parts: ndarray  # One row for each of its shards.
 
 
 class Plan(NamedTuple):

@@ -15,7 +15,7 @@ from numpy import ndarray
 
 from .compiler import compiled
 from .kernels import Variable, kernel, loop, vectors
-from .updates import update
+from .updates import Step, update
 from .values import Array, Value
 
 # A block's gates are a stack of matrices, each with a row of own gates and a row of runs' gates.
@@ -55,10 +55,8 @@ def _dot(left: Array, right: Array) -> Value:
 @compiled
 def update_runs(
     job: Any,
-    rate: float,
+    step: Step,
     rate_factor: float,
-    shrink: float,
-    share: float,
     joined: ndarray,
     planes: ndarray,
     sums: ndarray,
@@ -67,7 +65,7 @@ def update_runs(
     second: ndarray,
 ) -> None:
     """``joined`` says of each row whether it continues the run of the row before."""
-    rows = len(weights)
+    rows, (rate, shrink, share, _) = len(weights), step
     gates, slopes, before = planes[GATES, :, :rows], planes[SLOPES], planes[BEFORE, 0]
     _to_increments(joined, weights, sums)
 
@@ -86,31 +84,13 @@ def update_runs(
             start, total = row + 1, 0.0
     for kind in (_OWN, _RUN):
         pace, one = _PACES[kind], slice(kind, kind + 1)
-        update(
-            job,
-            pace * rate,
-            1 - pace * (1 - shrink),
-            share,
-            0.0,
-            slopes[one],
-            gates[one],
-            planes[FIRST, one],
-            planes[SECOND, one],
-        )
+        gate_step = Step(pace * rate, 1 - pace * (1 - shrink), share, 0.0)
+        update(job, gate_step, slopes[one], gates[one], planes[FIRST, one], planes[SECOND, one])
 
     for row in range(rows):
         for kind in (_OWN, _RUN):
             gates[kind, row] = max(gates[kind, row], _LEAST_GATE)
         gate, one = gates[_OWN, row] * gates[_RUN, row], slice(row, row + 1)
-        update(
-            job,
-            rate * rate_factor * gate,
-            shrink * gate / before[row],
-            share,
-            0.0,
-            sums[one],
-            weights[one],
-            first[one],
-            second[one],
-        )
+        row_step = Step(rate * rate_factor * gate, shrink * gate / before[row], share, 0.0)
+        update(job, row_step, sums[one], weights[one], first[one], second[one])
     _from_increments(joined, weights)

@@ -1,10 +1,17 @@
 """Update rules. Each takes a vector of the gradient, and gives the step to subtract."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .elementary import sqrt
 from .kernels import Record, Variable, choose, kernel, loop
 from .values import Array, Value
+
+
+class Step(NamedTuple):
+    rate: float
+    shrink: float  # Decoupled weight decay (Loshchilov and Hutter, 2019).
+    share: float  # One over the batch's weight.
+    l2: float
 
 
 def descent(g: Value, rate: Value, job: Record, first: Array, second: Array, at: Any) -> Value:
@@ -45,20 +52,10 @@ MOMENTS = {"descent": 0, "momentum": 1, "nesterov": 1, "adam": 2, "report": 1}
 
 @kernel
 def update(
-    job: Record,
-    rate: Value,
-    shrink: Value,
-    share: Value,
-    l2: Value,
-    sums: Array,
-    weights: Array,
-    first: Array,
-    second: Array,
+    job: Record, step: Any, sums: Array, weights: Array, first: Array, second: Array
 ) -> Value:
-    """Step along (sums + l2·weights)·share, and return the old weights' sum of squares.
-
-    ``shrink`` is decoupled weight decay (Loshchilov and Hutter, 2019).
-    """
+    """Step along (sums + l2·weights)·share, and return the old weights' sum of squares."""
+    rate, shrink, share, l2 = step
     squares = Variable(weights.zeros())
     for rule in choose(job.rule, RULES):
         for row in loop(0, weights.shape[0]):

@@ -10,7 +10,7 @@ from ..memory import require_memory
 from . import layout, runs
 from .gather import ENTRY_GROUP
 from .layout import aligned, apart, round_up
-from .records import Entries, Examples, Memory, Plan, numpy_view
+from .records import PLANES, Entries, Examples, Memory, Plan, numpy_view
 from .rows import count_rows, frozen
 from .settings import Objective, Optimiser, Shape
 from .shards import count_shards
@@ -18,15 +18,17 @@ from .step import train
 from .team import Team
 from .updates import MOMENTS
 
-# With fewer multiplications in a wave than this, threads spend longer meeting than working.
-_WORTH_A_THREAD = 150_000
 _FIRST_SLICE_WORK = 20_000_000
 _LOSSES_APART = 16
 _NO_WEIGHTS = np.zeros(0)
 
 
 def padded_views(flat: ndarray, layers: ndarray) -> list[tuple[ndarray, ndarray]]:
-    return [(numpy_view(flat, each["weights"]), numpy_view(flat, each["bias"])) for each in layers]
+    def weights(layer: np.void) -> ndarray:
+        stored = numpy_view(flat, layer["weights"])
+        return stored.T if layer["flipped"] else stored
+
+    return [(weights(layer), numpy_view(flat, layer["bias"])) for layer in layers]
 
 
 def pad(shape: Shape, flat: ndarray, views: list[tuple[ndarray, ndarray]]) -> None:
@@ -73,8 +75,8 @@ class Workspace:
         self.wave_rows = int(self._job["wave_rows"])
         self._shards = count_shards.py_func(self.wave_rows, int(self._job["shard_rows"]))
         wave_work = self.wave_rows * shape.parameter_count
-        most = self._shards if self._job["all_sharded"] else threads
-        threads = max(1, min(threads, most, wave_work // _WORTH_A_THREAD))
+        most = self._shards if self._job["replicated"] else threads
+        threads = max(1, min(threads, most, wave_work // layout.WORTH_A_THREAD))
         self._first_slice = _FIRST_SLICE_WORK // shape.parameter_count + 1
         self.team = Team(threads)
         self._owners = functools.cache(
@@ -82,7 +84,7 @@ class Workspace:
         )
 
         moments = MOMENTS[optimiser.rule]
-        needed = moments > 0, moments > 1, batch_rows > self.wave_rows
+        replicas = threads if self._job["replicated"] else 1
         cut_blocks = self._blocks[self._blocks["cut"] >= 0]
         joined = np.ones(sum(optimiser.runs), np.int8)
         joined[np.cumsum(optimiser.runs, dtype=int) - np.array(optimiser.runs, int)] = 0
@@ -91,37 +93,27 @@ class Workspace:
         gates = aligned((len(self._gate_counts), len(runs.PLANES), 2, most_gates), dtype)
         gates[:, runs.GATES] = 1
         cuts = np.zeros((self.wave_rows if len(cut_blocks) else 0, len(cut_blocks) + 1), np.int64)
-        first, second, carried = (
-            aligned((places.trained_size * wanted,), dtype) for wanted in needed
-        )
+        # Planes that the rule does not use are never touched, and so take no memory.
+        state = apart((replicas, len(PLANES)), places.parameter_size, dtype)
         self._memory = Memory(
-            aligned((places.parameter_size,), dtype),
-            first,
-            second,
-            carried,
-            shards=apart(self._shards, places.sharded_size, dtype),
-            scratch=apart(threads if self._job["all_sharded"] else 1, places.scratch_size, dtype),
-            own=apart(threads, places.own_size, dtype),
+            state,
+            parts=apart((2, self._shards), places.sharded_size, dtype),
+            scratch=apart((replicas,), places.scratch_size, dtype),
+            own=apart((threads,), places.own_size, dtype),
             entries=Entries(np.zeros(0, dtype), np.zeros(0, np.int32), cuts),
             block_of_input=np.repeat(cut_blocks["cut"], cut_blocks["region"]["rows"]).astype("i4"),
             joined=joined,
             gates=gates,
         )
         self._parameters, *self._moments = (
-            padded_views(flat, self._layers[1:])
-            for flat in (self._memory.parameters, first, second)[: 1 + moments]
+            padded_views(plane, self._layers[1:]) for plane in state[0, : 1 + moments]
         )
-        self._transposes = [
-            (weights.T, numpy_view(self._memory.parameters, layer["transposed"]))
-            for layer, (weights, _) in zip(self._layers[1:], self._parameters, strict=True)
-            if layer["transposed"]["rows"]
-        ]
+        for scratch in self._memory.scratch:
+            numpy_view(scratch, self._job["unpadded"])[:] = 1
         self._roomy_for: ndarray | None = None
 
     def load(self, parameters: ndarray) -> None:
         pad(self.shape, parameters, self._parameters)
-        for weights, transposed in self._transposes:
-            transposed[:] = weights
 
     def store(self, parameters: ndarray) -> ndarray:
         return unpad(self.shape, self._parameters, parameters)
