@@ -22,7 +22,7 @@ SLACK = 16
 _WAVE_BYTES = 600_000  # Of inputs, which are read twice and so should stay in cache.
 _GAP_BYTES = 4096
 _UNSET = (0, 0, 0, 0)
-_SMALL_SHARD, _SMALL_LAYER = 128, 8000
+_SMALL_SHARD, _SMALL_LAYER = 128, 17_000
 # With fewer multiplications in a wave than this, threads spend longer meeting than working.
 WORTH_A_THREAD = 75_000
 _DENSE_BLOCK_ROWS, _HALVED_INPUTS = 64, 256
@@ -166,11 +166,11 @@ def _divide_batch(
     if batch_rows > MOST_ROWS:
         fitting = MOST_ROWS if sparse else _WAVE_BYTES // (sizes[0] * dtype.itemsize)
         wave = min(MOST_ROWS, round_up(max(fitting, 1), _SMALL_SHARD))
-    job["wave_rows"], job["shard_rows"] = wave, _SMALL_SHARD // 4  # Many, for many threads.
+    half = round_up(-(-wave // 2), ROW_GROUP)
+    job["wave_rows"], job["shard_rows"] = wave, min(half, _SMALL_SHARD // 4)
     if layers["sharded"][1:].all():
         # Few shards, as their parts cost time to add; but two, if a second thread would pay.
         work = wave * sum(inputs * outputs for inputs, outputs in pairwise(sizes))
-        half = round_up(-(-wave // 2), ROW_GROUP)
         job["shard_rows"] = min(half, _SMALL_SHARD) if work >= 2 * WORTH_A_THREAD else _SMALL_SHARD
         job["replicated"], job["sweep_rows"] = not to_inputs, _SMALL_SHARD
     elif not (sparse or layers[1]["sharded"]) and sizes[0] >= max(_HALVED_INPUTS, sizes[1]):
@@ -201,11 +201,11 @@ def _place_passes(
     sparse: bool,
     to_inputs: bool,
 ) -> None:
-    rows, room = int(job["wave_rows"][0]), 0
+    rows, middle, room = int(job["wave_rows"][0]), int(job["middle"][0]), 0
     for number, (inputs, outputs) in enumerate(pairwise(sizes), start=1):
         layer, below = layers[number], layers[number - 1]
         if number > 1 or not sparse:
-            below["values"] = scratch.matrix(rows, inputs)
+            below["values"] = scratch.matrix(rows, middle if middle and number == 1 else inputs)
         if number > 1:
             below["slopes"] = scratch.matrix(rows, inputs)
         if number > 1 or to_inputs:
@@ -216,10 +216,11 @@ def _place_passes(
                 room = max(room, own.size)
     own.size = room
     layers[-1]["values"] = layers[-1]["deltas"] = scratch.matrix(rows, sizes[-1])
-    job["zeros"] = scratch.row(max(sizes[not to_inputs :]))
+    job["zeros"] = scratch.row(max(*sizes[not to_inputs :], 0))
     if layers[-1]["flipped"]:
         job["unpadded"] = scratch.row(sizes[-2])
-    if job["middle"]:
+    if middle:
+        job["second_inputs"] = scratch.matrix(rows, sizes[0] - middle)
         job["second_half"] = scratch.matrix(rows, sizes[1])
 
 

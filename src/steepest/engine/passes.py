@@ -73,6 +73,8 @@ def sum_gradient(
     """∂W[l] = a[l − 1]ᵀ·δ[l], for the inputs from ``first_input`` on."""
     job, layers, _, scratch, _ = desk
     inputs = view(scratch, layers[number - 1].values)[first:last, first_input:]
+    if number == 1 and 0 < job.middle <= first_input:
+        inputs = view(scratch, job.second_inputs)[first:last, first_input - job.middle :]
     deltas, zeros = view(scratch, layers[number].deltas)[first:last], view(scratch, job.zeros)
     if layers[number].flipped:
         multiply(deltas.T, inputs, zeros, view(scratch, job.unpadded), sums)

@@ -69,6 +69,7 @@ JOB = _record(
     replicated=bool,  # Each thread has a whole copy of the network; see `step`.
     middle=int,  # If not zero, the first layer's inputs are halved here; see `shards`.
     zeros=REGION,  # in the scratch
+    second_inputs=REGION,  # The inputs from `middle` on, and their part of z[1].
     second_half=REGION,
     unpadded=REGION,  # Ones for a flipped layer's inputs, then zeros for their padding.
     logits=REGION,  # in each thread's own scratch

@@ -60,6 +60,7 @@ def update_runs(
     joined: ndarray,
     planes: ndarray,
     sums: ndarray,
+    zeros: ndarray,
     weights: ndarray,
     first: ndarray,
     second: ndarray,
@@ -85,12 +86,12 @@ def update_runs(
     for kind in (_OWN, _RUN):
         pace, one = _PACES[kind], slice(kind, kind + 1)
         gate_step = Step(pace * rate, 1 - pace * (1 - shrink), share, 0.0)
-        update(job, gate_step, slopes[one], gates[one], planes[FIRST, one], planes[SECOND, one])
+        update(job, gate_step, slopes[one], zeros, gates[one], planes[FIRST, one], planes[SECOND, one])
 
     for row in range(rows):
         for kind in (_OWN, _RUN):
             gates[kind, row] = max(gates[kind, row], _LEAST_GATE)
         gate, one = gates[_OWN, row] * gates[_RUN, row], slice(row, row + 1)
         row_step = Step(rate * rate_factor * gate, shrink * gate / before[row], share, 0.0)
-        update(job, row_step, sums[one], weights[one], first[one], second[one])
+        update(job, row_step, sums[one], zeros, weights[one], first[one], second[one])
     _from_increments(joined, weights)

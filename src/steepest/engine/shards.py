@@ -35,7 +35,7 @@ def _multiply_inputs(
     job, layers, parameters, scratch, _ = desk
     weights = view(parameters, layers[1].weights)
     left, right = (job.middle, len(weights)) if half else (0, job.middle or len(weights))
-    inputs = view(scratch, layers[0].values)[first:last, left:right]
+    inputs = view(scratch, job.second_inputs if half else layers[0].values)[first:last]
     gather_dense(rows, wave.picks[moved + first :], left, right, inputs)
     if layers[0].dropout:
         drop(layers[0].dropout, 0, wave.key + moved + first, left, inputs, inputs[:0])

@@ -66,29 +66,29 @@ def _plan_wave(job: Any, plan: Plan, position: int, parts: ndarray) -> tuple[Wav
 
 
 @inlined
-def _block_gradient(desk: Desk, memory: Memory, wave: Wave, block: Any) -> ndarray:
-    """A block's gradient, summed over the wave."""
-    sums = view(desk.own, block.sums)
+def _block_gradient(desk: Desk, memory: Memory, wave: Wave, block: Any) -> tuple[ndarray, ndarray]:
+    """Two terms whose sum is a block's gradient over the wave. The update adds them as it goes."""
+    sums, zeros = view(desk.own, block.sums), view(desk.scratch, desk.job.zeros)
     if block.sharded:
         total = view(wave.parts[0], block.region)
-        for shard in range(1, len(wave.parts)):
+        for shard in range(1, len(wave.parts) - 1):
             add(total, view(wave.parts[shard], block.region), sums)
             total = sums
-        return total
+        return total, view(wave.parts[-1], block.region) if len(wave.parts) > 1 else zeros
     if block.cut >= 0:
         values, columns, cuts = memory.entries
         starts, stops = cuts[:, block.cut], cuts[:, block.cut + 1]
         deltas = view(desk.scratch, desk.layers[1].deltas)[: wave.rows]
-        copy(view(desk.scratch, desk.job.zeros), sums)
+        copy(zeros, sums)
         add_sparse_gradient(values, columns, starts, stops, deltas, block.first_row, sums)
     else:
         sum_gradient(desk, block.layer, block.first_row, np.int64(0), wave.rows, sums)
-    return sums
+    return sums, zeros
 
 
 @inlined
 def _update_block(
-    job: Any, memory: Memory, state: ndarray, step: Step, block: Any, sums: ndarray
+    job: Any, memory: Memory, state: ndarray, step: Step, block: Any, sums: ndarray, rest: ndarray
 ) -> float:
     """Returns the block's part of the penalty."""
     weights = view(state[PARAMETERS], block.region)
@@ -96,11 +96,11 @@ def _update_block(
     second = view(state[SECOND_MOMENT], block.region)
     if len(memory.joined) and block.cut >= 0:
         joined, gates = memory.joined[block.first_row :], memory.gates[block.cut]
-        update_runs(job, step, block.rate_factor, joined, gates, sums, weights, first, second)
+        update_runs(job, step, block.rate_factor, joined, gates, sums, rest, weights, first, second)
         return 0.0
     shrink, l2 = (1.0, 0.0) if block.is_bias else (step.shrink, step.l2)
     own_step = Step(step.rate * block.rate_factor, shrink, step.share, l2)
-    return l2 / 2 * update(job, own_step, sums, weights, first, second)
+    return l2 / 2 * update(job, own_step, sums, rest, weights, first, second)
 
 
 @entry_point
@@ -139,15 +139,15 @@ def train(
         for number, block in enumerate(blocks):
             if owners[number] != thread and not job.replicated:
                 continue
-            sums = _block_gradient(desk, memory, wave, block)
+            sums, rest = _block_gradient(desk, memory, wave, block)
             carried = view(state[CARRIED], block.region)
             if not wave.opens:
-                add(sums, carried, view(desk.own, block.sums))
-                sums = view(desk.own, block.sums)
+                add(carried, sums, carried)
+                sums = carried
             if not wave.closes:
-                copy(sums, carried)
+                add(sums, rest, carried)
                 continue
-            penalty = _update_block(job, memory, state, step, block, sums)
+            penalty = _update_block(job, memory, state, step, block, sums, rest)
             if not replica:
                 wave.losses[-1 - number] += wave.loss_share * penalty
         position += wave.rows

@@ -52,9 +52,9 @@ MOMENTS = {"descent": 0, "momentum": 1, "nesterov": 1, "adam": 2, "report": 1}
 
 @kernel
 def update(
-    job: Record, step: Any, sums: Array, weights: Array, first: Array, second: Array
+    job: Record, step: Any, sums: Array, rest: Array, weights: Array, first: Array, second: Array
 ) -> Value:
-    """Step along (sums + l2·weights)·share, and return the old weights' sum of squares."""
+    """Step along (sums + rest + l2·weights)·share, and return the old weights' sum of squares."""
     rate, shrink, share, l2 = step
     squares = Variable(weights.zeros())
     for rule in choose(job.rule, RULES):
@@ -63,7 +63,7 @@ def update(
             for column in loop(0, weights.shape[1], weights.lanes):
                 w = weights.vector(row, column)
                 row_squares.value += w * w
-                g = (sums.vector(row, column) + l2 * w) * share
+                g = (sums.vector(row, column) + rest.vector(row, column) + l2 * w) * share
                 weights[row, column] = shrink * w - rule(g, rate, job, first, second, (row, column))
             squares.value += row_squares.value
     return squares.value.sum()
