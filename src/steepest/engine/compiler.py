@@ -25,7 +25,7 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """``compiled``, for a function with one caller: no call at run time, and less to compile."""
+    """``compiled``, but copied into its callers: less to compile, and it may return a view."""
     return numba.njit(inline="always", **_INTERNAL)(function)
 
 

@@ -52,7 +52,7 @@ def _infer(
 ) -> tuple[float, float]:
     """Write the picked rows' predictions. Returns their summed loss, and NaN for a flawed input."""
     job, rows, mode = jobs[0], examples.rows, flush_subnormals()
-    desk = Desk(job, layers, parameters, scratch, own)
+    desk = Desk(job, layers, parameters, parameters, scratch, own)
     weights, bias = view(parameters, layers[1].weights), view(parameters, layers[1].bias)
     loss, flaws, zero = 0.0, 0.0, np.int64(0)
     for top in range(0, len(picks), job.sweep_rows):

@@ -22,7 +22,8 @@ SLACK = 16
 _WAVE_BYTES = 600_000  # Of inputs, which are read twice and so should stay in cache.
 _GAP_BYTES = 4096
 _UNSET = (0, 0, 0, 0)
-_SMALL_SHARD, _SMALL_LAYER = 128, 17_000
+_PART_ROWS, _SHARD_ROWS = 128, 32
+_SMALL_LAYER, _SMALL_FIRST = 70_000, 17_000
 # With fewer multiplications in a wave than this, threads spend longer meeting than working.
 WORTH_A_THREAD = 75_000
 _DENSE_BLOCK_ROWS, _HALVED_INPUTS = 64, 256
@@ -80,7 +81,7 @@ class Layout:
     blocks: np.ndarray
     job: np.ndarray
     parameter_size: int
-    sharded_size: int
+    small_size: int
     scratch_size: int
     own_size: int
 
@@ -131,9 +132,9 @@ def for_training(
     sparse = density is not None
     _choose_forms(layers, sizes, own.lanes, sparse)
     _divide_batch(job, layers, sizes, dtype, batch_rows, sparse, to_inputs)
-    sharded_size = _place_parameters(layers, sizes, parameters)
+    small_size = _place_parameters(layers, sizes, parameters)
     _place_passes(job, layers, sizes, scratch, own, sparse, to_inputs)
-    _place_loss(job, own, sizes[-1], _SMALL_SHARD)
+    _place_loss(job, own, sizes[-1], _PART_ROWS)
 
     edges = [_edges(layer, dtype) for layer in layers[1:]]
     if density is not None:
@@ -141,16 +142,18 @@ def for_training(
     elif middle := int(job["middle"][0]):
         edges[0] = _even_edges(0, middle)[:-1] + _even_edges(middle, sizes[0])
     blocks = _blocks(layers, edges, sparse, own)
-    return Layout(layers, blocks, job, parameters.size, sharded_size, scratch.size, own.size)
+    return Layout(layers, blocks, job, parameters.size, small_size, scratch.size, own.size)
 
 
 def _choose_forms(layers: np.ndarray, sizes: tuple[int, ...], lanes: int, sparse: bool) -> None:
-    """Which layers are sharded, and whether the last is flipped."""
+    """Which layers are small, and whether the last is flipped."""
     for layer, (inputs, outputs) in zip(layers[1:], pairwise(sizes), strict=True):
-        layer["sharded"] = inputs * round_up(outputs, lanes) <= _SMALL_LAYER and inputs <= MOST_ROWS
+        layer["small"] = inputs * round_up(outputs, lanes) <= _SMALL_LAYER and inputs <= MOST_ROWS
     if len(sizes) > 2 and sizes[-1] <= 1.5 * lanes and sizes[-2] >= 4 * lanes:
-        layers[-1]["flipped"] = layers[-1]["sharded"] = True
-    layers[1]["sharded"] &= not sparse
+        layers[-1]["flipped"] = layers[-1]["small"] = True
+    if sizes[0] >= max(_HALVED_INPUTS, sizes[1]) and sizes[0] * sizes[1] > _SMALL_FIRST:
+        layers[1]["small"] = False
+    layers[1]["small"] &= not sparse
 
 
 def _divide_batch(
@@ -165,31 +168,31 @@ def _divide_batch(
     wave = batch_rows
     if batch_rows > MOST_ROWS:
         fitting = MOST_ROWS if sparse else _WAVE_BYTES // (sizes[0] * dtype.itemsize)
-        wave = min(MOST_ROWS, round_up(max(fitting, 1), _SMALL_SHARD))
-    half = round_up(-(-wave // 2), ROW_GROUP)
-    job["wave_rows"], job["shard_rows"] = wave, min(half, _SMALL_SHARD // 4)
-    if layers["sharded"][1:].all():
-        # Few shards, as their parts cost time to add; but two, if a second thread would pay.
-        work = wave * sum(inputs * outputs for inputs, outputs in pairwise(sizes))
-        job["shard_rows"] = min(half, _SMALL_SHARD) if work >= 2 * WORTH_A_THREAD else _SMALL_SHARD
-        job["replicated"], job["sweep_rows"] = not to_inputs, _SMALL_SHARD
-    elif not (sparse or layers[1]["sharded"]) and sizes[0] >= max(_HALVED_INPUTS, sizes[1]):
+        wave = min(MOST_ROWS, round_up(max(fitting, 1), _PART_ROWS))
+    # Parts cost time to add, so they are few; but two at least, if a second thread would pay.
+    shard = part = _PART_ROWS
+    if wave * sum(a * b for a, b in pairwise(sizes)) >= 2 * WORTH_A_THREAD:
+        part = min(part, round_up(-(-wave // 2), ROW_GROUP))
+        shard = min(part, _SHARD_ROWS)
+    job["wave_rows"], job["part_rows"], job["shard_rows"] = wave, part, shard
+    job["sweep_rows"], job["all_small"] = _PART_ROWS, layers["small"][1:].all() and not to_inputs
+    if not (sparse or layers[1]["small"]) and sizes[0] >= max(_HALVED_INPUTS, sizes[1]):
         line = CACHE_LINE // dtype.itemsize
         job["middle"] = round_up(sizes[0] // 2 - line // 2, max(line, ROW_GROUP))
 
 
 def _place_parameters(layers: np.ndarray, sizes: tuple[int, ...], parameters: _Arena) -> int:
-    """Sharded ones come first, so that a shard's part needs room for no others. Returns its size."""
+    """Small ones come first, so that replicas and parts need no others. Returns their size."""
     shapes = list(zip(layers[1:], pairwise(sizes), strict=True))
     for layer, shape in shapes:
         layer["bias"] = parameters.row(shape[1])
-        if layer["sharded"]:
+        if layer["small"]:
             layer["weights"] = parameters.matrix(*(shape[::-1] if layer["flipped"] else shape))
-    sharded_size = parameters.size
+    small_size = parameters.size
     for layer, shape in shapes:
-        if not layer["sharded"]:
+        if not layer["small"]:
             layer["weights"] = parameters.matrix(*shape)
-    return sharded_size
+    return small_size
 
 
 def _place_passes(
@@ -266,13 +269,13 @@ def _blocks(layers: np.ndarray, edges: list[list[int]], sparse: bool, own: _Aren
     blocks = []
     for number, layer in enumerate(layers[1:], start=1):
         offset, _, columns, stride = layer["weights"].item()
-        bias, sharded = layer["bias"].item(), layer["sharded"]
-        blocks.append((bias, _UNSET, number, 0, True, True, -1, 1.0, bias[2] / 10))
+        bias, small = layer["bias"].item(), layer["small"]
+        blocks.append((bias, _UNSET, number, 0, True, True, -1, 1.0, bias[2]))
         for cut, (first, last) in enumerate(pairwise(edges[number - 1])):
             region = offset + first * stride, last - first, columns, stride
-            cost = (last - first) * columns / (10 if sharded else 1)
+            cost = (last - first) * columns
             cut = cut if sparse and number == 1 else -1
-            blocks.append((region, _UNSET, number, first, False, sharded, cut, 1.0, cost))
+            blocks.append((region, _UNSET, number, first, False, small, cut, 1.0, cost))
     result = np.array(blocks, BLOCK)
     regions = result["sums"] = result["region"]
     largest = np.maximum(round_up(regions["rows"], ROW_GROUP) * regions["stride"], regions["columns"])

@@ -23,7 +23,7 @@ REGION = _record(offset=int, rows=int, columns=int, stride=int)
 LAYER = _record(
     activation=int,
     dropout=float,
-    sharded=bool,  # Each shard forms its own part of the gradient, while its rows are in cache.
+    small=bool,  # Its gradient is a sum of parts, and threads may keep replicas of it.
     flipped=bool,  # A narrow last layer keeps Wᵀ for W, so that its rows fill whole vectors.
     weights=REGION,  # in the parameters
     bias=REGION,
@@ -40,7 +40,7 @@ BLOCK = _record(
     layer=int,
     first_row=int,
     is_bias=bool,
-    sharded=bool,  # Biases always are.
+    small=bool,  # Biases always are.
     cut=int,  # For sparse input, the block's number among the first layer's. Else -1.
     rate_factor=float,
     cost=float,
@@ -65,8 +65,9 @@ JOB = _record(
     batch_rows=int,
     wave_rows=int,  # A large batch passes through in waves, to bound the scratch.
     shard_rows=int,  # Threads share a wave by shards, whose edges do not depend on their number.
+    part_rows=int,  # Small layers sum their gradient by parts, each of one or more shards.
     sweep_rows=int,  # How many rows go forward together.
-    replicated=bool,  # Each thread has a whole copy of the network; see `step`.
+    all_small=bool,
     middle=int,  # If not zero, the first layer's inputs are halved here; see `shards`.
     zeros=REGION,  # in the scratch
     second_inputs=REGION,  # The inputs from `middle` on, and their part of z[1].
@@ -109,11 +110,10 @@ PLANES = PARAMETERS, FIRST_MOMENT, SECOND_MOMENT, CARRIED = range(4)
 class Memory(NamedTuple):
     """All that a training step reads and writes."""
 
-    # For each replica, four planes of one layout. CARRIED is the gradient of earlier waves.
-    state: ndarray
-    # For even and odd waves, each shard's part of the gradient, as long as the sharded blocks.
-    parts: ndarray
-    scratch: ndarray  # One row for each replica.
+    state: ndarray  # Four planes of one layout. CARRIED is the gradient of earlier waves.
+    replicas: ndarray  # The small layers' state, for each thread but the first.
+    parts: ndarray  # The small layers' gradient, in parts, for even and for odd waves.
+    scratch: ndarray  # One row for all; or, if all layers are small, for each replica.
     own: ndarray  # One row for each thread.
     entries: Entries
     block_of_input: ndarray
@@ -126,9 +126,18 @@ class Desk(NamedTuple):
 
     job: Any
     layers: ndarray
-    parameters: ndarray
+    shared: ndarray  # The parameters...
+    replica: ndarray  # ...and the small ones that this thread reads.
     scratch: ndarray
     own: ndarray
+
+
+class Seat(NamedTuple):
+    """A thread's place in its team."""
+
+    thread: int
+    threads: int
+    replicating: bool  # Whether there are parts enough for each thread to form its own.
 
 
 class Wave(NamedTuple):
@@ -141,7 +150,7 @@ class Wave(NamedTuple):
     closes: bool  # ...and last.
     loss_share: float  # What turns a sum over its rows into a part of the epoch's loss.
     losses: ndarray
-    parts: ndarray  # One row for each of its shards.
+    parts: ndarray  # One row for each of its parts.
 
 
 class Plan(NamedTuple):

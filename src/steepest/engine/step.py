@@ -4,8 +4,9 @@ A wave of rows has two phases. First each thread takes some shards of rows forwa
 each takes some blocks of weights, forms their gradient, and updates them while they are in cache.
 Shards and blocks depend on shapes alone, so every sum has one order, whatever the thread count.
 
-A small network is quicker to update than to pass between cores. So each thread keeps a replica and
-updates all of it, and only the shards' gradients travel.
+A small layer is quicker to update than to pass between cores. So its gradient is summed in a few
+parts and, while there are parts enough to go round, each thread forms its own in the first phase
+and updates a whole replica in the second. Only the parts then travel.
 """
 
 from typing import Any
@@ -27,11 +28,12 @@ from .records import (
     Examples,
     Memory,
     Plan,
+    Seat,
     Wave,
     view,
 )
 from .runs import update_runs
-from .shards import count_shards, multiply_halves, propagate
+from .shards import count_shards, form_part, multiply_halves, propagate
 from .sparse import add_sparse_gradient
 from .updates import RULES, Step, update
 
@@ -60,7 +62,7 @@ def _plan_wave(job: Any, plan: Plan, position: int, parts: ndarray) -> tuple[Wav
         closes=done + rows == batch_rows,
         loss_share=share * batch_rows,
         losses=plan.losses[epoch, :, 0],
-        parts=parts[: count_shards(rows, job.shard_rows)],
+        parts=parts[: count_shards(rows, job.part_rows)],
     )
     return wave, Step(rate, shrink, share, job.l2)
 
@@ -69,10 +71,10 @@ def _plan_wave(job: Any, plan: Plan, position: int, parts: ndarray) -> tuple[Wav
 def _block_gradient(desk: Desk, memory: Memory, wave: Wave, block: Any) -> tuple[ndarray, ndarray]:
     """Two terms whose sum is a block's gradient over the wave. The update adds them as it goes."""
     sums, zeros = view(desk.own, block.sums), view(desk.scratch, desk.job.zeros)
-    if block.sharded:
+    if block.small:
         total = view(wave.parts[0], block.region)
-        for shard in range(1, len(wave.parts) - 1):
-            add(total, view(wave.parts[shard], block.region), sums)
+        for part in range(1, len(wave.parts) - 1):
+            add(total, view(wave.parts[part], block.region), sums)
             total = sums
         return total, view(wave.parts[-1], block.region) if len(wave.parts) > 1 else zeros
     if block.cut >= 0:
@@ -119,26 +121,33 @@ def train(
     threads: int,
 ) -> int:
     """Run whole waves of the plan from ``position`` until ``stop``. Returns the new position."""
-    job = jobs[0]
-    replica = thread if job.replicated else 0
-    state, turn = memory.state[replica], 0
-    desk = Desk(job, layers, state[PARAMETERS], memory.scratch[replica], memory.own[thread])
-    if replica:
-        copy(memory.state[0], state)
+    job, turn = jobs[0], 0
+    seat = Seat(thread, threads, replicating=threads <= memory.parts.shape[1])
+    replica = memory.state
+    if seat.replicating and thread:
+        replica = memory.replicas[thread - 1]
+        copy(memory.state, replica)
+    private = seat.replicating and job.all_small
+    scratch, own = memory.scratch[thread * private], memory.own[thread]
+    desk = Desk(job, layers, memory.state[PARAMETERS], replica[PARAMETERS], scratch, own)
     if not meet(barrier, threads):
         return position
     mode = flush_subnormals()
     while position < stop:
         wave, step = _plan_wave(job, plan, position, memory.parts[turn])
         if job.middle:
-            multiply_halves(desk, examples.rows, wave, thread, threads)
+            multiply_halves(desk, examples.rows, wave, seat)
             meet(barrier, threads)
-        propagate(desk, memory, examples, wave, thread, threads)
+        propagate(desk, blocks, memory, examples, wave, seat)
         meet(barrier, threads)
 
         for number, block in enumerate(blocks):
-            if owners[number] != thread and not job.replicated:
+            if owners[number] != thread and not (block.small and seat.replicating):
                 continue
+            if block.small and not seat.replicating:
+                for part in range(len(wave.parts)):
+                    form_part(desk, wave, block, part, np.int64(0))
+            state = replica if block.small else memory.state
             sums, rest = _block_gradient(desk, memory, wave, block)
             carried = view(state[CARRIED], block.region)
             if not wave.opens:
@@ -148,10 +157,10 @@ def train(
                 add(sums, rest, carried)
                 continue
             penalty = _update_block(job, memory, state, step, block, sums, rest)
-            if not replica:
+            if owners[number] == thread:
                 wave.losses[-1 - number] += wave.loss_share * penalty
         position += wave.rows
-        if not job.replicated or position >= stop:
+        if not private or position >= stop:
             meet(barrier, threads)
         elif threads > 1:
             turn = 1 - turn  # Others may still be reading this wave's parts.

@@ -74,17 +74,17 @@ class Workspace:
 
         self.wave_rows = int(self._job["wave_rows"])
         self._shards = count_shards.py_func(self.wave_rows, int(self._job["shard_rows"]))
+        parts = count_shards.py_func(self.wave_rows, int(self._job["part_rows"]))
         wave_work = self.wave_rows * shape.parameter_count
-        most = self._shards if self._job["replicated"] else threads
-        threads = max(1, min(threads, most, wave_work // layout.WORTH_A_THREAD))
+        threads = max(1, min(threads, wave_work // layout.WORTH_A_THREAD))
         self._first_slice = _FIRST_SLICE_WORK // shape.parameter_count + 1
         self.team = Team(threads)
         self._owners = functools.cache(
-            functools.partial(_deal, self._blocks, self._job["middle"] > 0)
+            functools.partial(_deal, self._blocks, self._job["middle"] > 0, parts)
         )
 
         moments = MOMENTS[optimiser.rule]
-        replicas = threads if self._job["replicated"] else 1
+        replicas = min(threads, parts)
         cut_blocks = self._blocks[self._blocks["cut"] >= 0]
         joined = np.ones(sum(optimiser.runs), np.int8)
         joined[np.cumsum(optimiser.runs, dtype=int) - np.array(optimiser.runs, int)] = 0
@@ -94,11 +94,12 @@ class Workspace:
         gates[:, runs.GATES] = 1
         cuts = np.zeros((self.wave_rows if len(cut_blocks) else 0, len(cut_blocks) + 1), np.int64)
         # Planes that the rule does not use are never touched, and so take no memory.
-        state = apart((replicas, len(PLANES)), places.parameter_size, dtype)
+        state = apart((len(PLANES),), places.parameter_size, dtype)
         self._memory = Memory(
             state,
-            parts=apart((2, self._shards), places.sharded_size, dtype),
-            scratch=apart((replicas,), places.scratch_size, dtype),
+            replicas=apart((replicas - 1, len(PLANES)), places.small_size, dtype),
+            parts=apart((2, parts), places.small_size, dtype),
+            scratch=apart((replicas if self._job["all_small"] else 1,), places.scratch_size, dtype),
             own=apart((threads,), places.own_size, dtype),
             entries=Entries(np.zeros(0, dtype), np.zeros(0, np.int32), cuts),
             block_of_input=np.repeat(cut_blocks["cut"], cut_blocks["region"]["rows"]).astype("i4"),
@@ -106,7 +107,7 @@ class Workspace:
             gates=gates,
         )
         self._parameters, *self._moments = (
-            padded_views(plane, self._layers[1:]) for plane in state[0, : 1 + moments]
+            padded_views(plane, self._layers[1:]) for plane in state[: 1 + moments]
         )
         for scratch in self._memory.scratch:
             numpy_view(scratch, self._job["unpadded"])[:] = 1
@@ -207,9 +208,10 @@ class Workspace:
         self._roomy_for = starts
 
 
-def _deal(blocks: ndarray, halved: bool, threads: int) -> ndarray:
+def _deal(blocks: ndarray, halved: bool, parts: int, threads: int) -> ndarray:
     """Each block's thread: dearest first, to whichever has least."""
     owners, loads, costs = np.zeros(len(blocks), np.int64), np.zeros(threads), blocks["cost"]
+    costs = costs * ~(blocks["small"] & (threads <= parts))  # All threads update their replicas.
     # A halved layer's blocks stay with the threads that read their inputs.
     fixed = halved & (blocks["layer"] == 1) & ~blocks["is_bias"]
     centres = np.cumsum(costs[fixed]) - costs[fixed] / 2
