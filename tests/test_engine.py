@@ -149,9 +149,10 @@ def test_training_matches_the_twin(rule, sizes, batch):
     assert_allclose(losses, expected[1], rtol=1e-12)
 
 
-def test_runs_train_as_gated_increments_of_the_dense_code():
-    rng, runs = np.random.default_rng(4), (5, 1, 30, 1, 1, 7)
-    shape, parameters, X, Y = problem(rng, [sum(runs), 6, 2], "tanh", "squared_error", 40, 0.2)
+@pytest.mark.parametrize("hidden", [6, 20])
+def test_runs_train_as_gated_increments_of_the_dense_code(hidden):
+    rng, runs = np.random.default_rng(4), (5, 1, 60, 1, 1, 7)
+    shape, parameters, X, Y = problem(rng, [sum(runs), hidden, 2], "tanh", "squared_error", 40, 0.2)
     objective, optimiser = (
         Objective("squared_error"),
         Optimiser("adam", 0.9, 0.95, 1e-8, 0.1, runs=runs),
@@ -191,7 +192,7 @@ def test_any_thread_count_gives_the_same_bits(sizes, batch, sparse, two_cores, m
     shape, parameters, X, Y = problem(np.random.default_rng(5), sizes, "relu", "softmax", 900, 0.3)
     case = shape, parameters, scipy.sparse.csr_array(X) if sparse else X, Y
     objective = Objective("softmax", l2=0.1, dropout=(0.1, 0.2))
-    monkeypatch.setattr("steepest.engine.workspace._FIRST_SLICE_WORK", 0)
+    monkeypatch.setattr("steepest.engine.team._FIRST_SLICE_WORK", 0)
     monkeypatch.setattr(Team, "_choose", lambda team: team._counts[-1])
     alone, *others = (
         trained(case, objective, Optimiser("adam", 0.9, 0.999), batch, None, DTYPES[0], threads)
@@ -211,12 +212,12 @@ def test_a_team_settles_on_the_quicker_count_and_follows_a_change(monkeypatch):
         rows_by_count[threads] += stop - position
         return stop
 
-    team = Team(2)
+    team = Team(2, work_a_row=200_000)
     team._call = call
-    team.run(None, 200_000, 100, None)
+    team.run(None, 200_000, lambda position: None)
     assert rows_by_count[2] > 190_000
     pace[2], started = 4e-5, clock[0]  # The other core is now busy.
-    team.run(None, 200_000, 100, None)
+    team.run(None, 200_000, lambda position: None)
     assert clock[0] - started < 1.25 * 200_000 * pace[1]
 
 
@@ -240,7 +241,7 @@ def test_dropout_drops_the_stated_share_independently():
 
 
 def test_a_team_finishes_when_one_wave_is_all_that_is_left():
-    team, reached = Team(1), []
+    team, reached = Team(1, work_a_row=2_000_000), []
     team._call = lambda work, position, stop, threads: reached.append(position + 500) or reached[-1]
-    team.run(None, 1000, 10, None)
+    team.run(None, 1000, lambda position: None)
     assert reached == [500, 1000]

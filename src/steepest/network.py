@@ -10,8 +10,8 @@ from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike
 
 from .engine.activations import ACTIVATIONS
+from .engine.arrays import with_slack
 from .engine.inference import infer
-from .engine.layout import with_slack
 from .engine.losses import LOSSES
 from .engine.records import Examples
 from .engine.rows import NOT_FINITE, Reader, density, examples, is_sparse

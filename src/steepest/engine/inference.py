@@ -8,11 +8,12 @@ from numpy import ndarray
 
 from ..threads import permitted_threads, share_out
 from . import layout
+from .arrays import aligned, round_up
 from .compiler import entry_point
 from .gather import gather_dense
 from .kernels import Variable, code_of, kernel, vectors
-from .layout import aligned
 from .losses import LINKS, apply_link
+from .padding import Padded
 from .passes import forward, take_loss
 from .processor import flush_subnormals, restore_mode
 from .products import multiply, transpose
@@ -21,7 +22,6 @@ from .rows import NOT_FINITE, count_rows, frozen
 from .settings import Objective, Shape
 from .sparse import multiply_sparse
 from .values import Array, Value
-from .workspace import pad, padded_views
 
 _FEW_ROWS = frozen(np.arange(16), np.int64)
 _SWEEP_ROWS = 64
@@ -109,7 +109,7 @@ def infer(
 ) -> tuple[ndarray, float]:
     """Predictions for all rows or the picked ones; with an objective, their summed loss too.
 
-    ``parameters`` is a flat vector that came from ``layout.with_slack``.
+    ``parameters`` is a flat vector that came from ``arrays.with_slack``.
     """
     rows: Any = given.rows if isinstance(given, Examples) else given
     dtype, available = parameters.dtype, count_rows(rows)
@@ -128,10 +128,10 @@ def infer(
         loss, flaws = run(jobs, places.layers, parameters, scratch, own, examples, picked, out)
     else:
         padded = aligned((places.parameter_size,), dtype)
-        pad(shape, parameters, padded_views(padded, places.layers[1:]))
+        Padded(shape, places.layers, padded).load(parameters)
         cost = shape.parameter_count + 1000
         work = min(max(count * cost // 8, _LEAST_PART), _MOST_PART)
-        step = layout.round_up(work // cost + 1, _SWEEP_ROWS)
+        step = round_up(work // cost + 1, _SWEEP_ROWS)
 
         def run_part(start: int) -> tuple[float, float]:
             stop = min(start + step, count)

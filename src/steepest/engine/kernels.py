@@ -46,7 +46,7 @@ def kernel(function: Callable[..., Value | None]) -> Any:
     return intrinsic(infer_types)
 
 
-def _wrap(context: Any, kind: types.Type, argument: ir.Value) -> Any:
+def _wrap(context: Any, kind: Any, argument: ir.Value) -> Any:
     emit = builder.get()
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, emit, argument)
@@ -62,7 +62,7 @@ def _wrap(context: Any, kind: types.Type, argument: ir.Value) -> Any:
             address = cgutils.get_record_member(emit, argument, kind.offset(name), element)
             fields[name] = Value(emit.load(address))
         return Record(**fields)
-    if isinstance(kind, types.BaseNamedTuple):
+    if hasattr(kind, "instance_class"):  # A named tuple.
         items = zip(kind.types, cgutils.unpack_tuple(emit, argument), strict=True)
         return kind.instance_class(*(_wrap(context, *item) for item in items))
     return Value(argument)

@@ -22,7 +22,7 @@ def weights_of(desk: Desk, layer: Any) -> ndarray:
 def forward(desk: Desk, first: int, last: int, key: int) -> None:
     """z[l] = a[l − 1]·W[l] + b[l] and a[l] = f(z[l]), keeping the slopes f′ if there is room.
 
-    The caller has formed z[1], in whichever way suits the input. ``take_loss`` does a flipped layer.
+    The caller has formed z[1], in a way that suits the input. ``take_loss`` does a flipped layer.
     """
     layers, scratch = desk.layers, desk.scratch
     for number in range(1, len(layers) - layers[-1].flipped):

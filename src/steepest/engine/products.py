@@ -21,7 +21,7 @@ _TILE_ROWS = {1: (8,), 2: (6, 2), 3: (4,)}
 # A tile's strip of the right-hand matrix stays in the first-level cache if it is this deep.
 _TILE_DEPTH = 128
 # Skipping zeros pays in products at least this deep, with at most this share of non-zeros.
-_SKIPPING_DEPTH, _SKIPPING_SHARE = 32, 0.76
+_SKIPPING_DEPTH, _SKIPPING_SHARE = 16, 0.76
 _FEWEST_TILED_ROWS = 3
 
 

@@ -43,7 +43,6 @@ BLOCK = _record(
     small=bool,  # Biases always are.
     cut=int,  # For sparse input, the block's number among the first layer's. Else -1.
     rate_factor=float,
-    cost=float,
 )
 
 JOB = _record(
@@ -160,7 +159,7 @@ class Plan(NamedTuple):
     rates: ndarray  # For each step.
     batch_weights: ndarray  # For each step. Empty if all rows weigh one.
     # Out: each epoch's loss times its rows, in a part for each shard and, from the end, for each
-    # block's penalty. A last axis keeps the threads' writes apart.
+    # block's penalty. They lie cache lines apart, as threads write them.
     losses: ndarray
 
 

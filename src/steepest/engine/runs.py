@@ -11,8 +11,10 @@ Gates let one threshold grow sharp quickly, and let a useless column fade.
 
 from typing import Any
 
+import numpy as np
 from numpy import ndarray
 
+from .arrays import SLACK, aligned, round_up
 from .compiler import compiled
 from .kernels import Variable, kernel, loop, vectors
 from .updates import Step, update
@@ -23,6 +25,18 @@ PLANES = GATES, FIRST, SECOND, SLOPES, BEFORE = range(5)
 _OWN, _RUN = 0, 1
 _PACES = (1.0, 2.0)  # Multiples of the rate.
 _LEAST_GATE = 0.01
+
+
+def joins(lengths: tuple[int, ...]) -> ndarray:
+    """For each input, whether it continues the run of the one before."""
+    return np.array([place > 0 for length in lengths for place in range(length)], np.int8)
+
+
+def open_gates(block_heights: list[int], dtype: np.dtype) -> ndarray:
+    room = round_up(max(block_heights, default=0), SLACK)
+    gates = aligned((len(block_heights), len(PLANES), len(_PACES), room), dtype)
+    gates[:, GATES] = 1
+    return gates
 
 
 @kernel
@@ -65,7 +79,7 @@ def update_runs(
     first: ndarray,
     second: ndarray,
 ) -> None:
-    """``joined`` says of each row whether it continues the run of the row before."""
+    """``joined`` and ``planes`` are this block's share of ``joins`` and ``open_gates``."""
     rows, (rate, shrink, share, _) = len(weights), step
     gates, slopes, before = planes[GATES, :, :rows], planes[SLOPES], planes[BEFORE, 0]
     _to_increments(joined, weights, sums)
@@ -86,7 +100,9 @@ def update_runs(
     for kind in (_OWN, _RUN):
         pace, one = _PACES[kind], slice(kind, kind + 1)
         gate_step = Step(pace * rate, 1 - pace * (1 - shrink), share, 0.0)
-        update(job, gate_step, slopes[one], zeros, gates[one], planes[FIRST, one], planes[SECOND, one])
+        update(
+            job, gate_step, slopes[one], zeros, gates[one], planes[FIRST, one], planes[SECOND, one]
+        )
 
     for row in range(rows):
         for kind in (_OWN, _RUN):

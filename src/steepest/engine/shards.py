@@ -80,7 +80,9 @@ def form_part(desk: Desk, wave: Wave, block: Any, part: int, moved: int) -> None
 
 
 @inlined
-def propagate(desk: Desk, blocks: ndarray, memory: Memory, examples: Examples, wave: Wave, seat: Seat) -> None:
+def propagate(
+    desk: Desk, blocks: ndarray, memory: Memory, examples: Examples, wave: Wave, seat: Seat
+) -> None:
     """Leave every layer's deltas, each shard's loss and, if replicating, the gradient's parts."""
     job, layers, _, replica, scratch, own = desk
     values, columns, cuts = memory.entries

@@ -61,7 +61,7 @@ def _plan_wave(job: Any, plan: Plan, position: int, parts: ndarray) -> tuple[Wav
         opens=done == 0,
         closes=done + rows == batch_rows,
         loss_share=share * batch_rows,
-        losses=plan.losses[epoch, :, 0],
+        losses=plan.losses[epoch],
         parts=parts[: count_shards(rows, job.part_rows)],
     )
     return wave, Step(rate, shrink, share, job.l2)

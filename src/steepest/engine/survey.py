@@ -7,9 +7,9 @@ import numpy as np
 from numpy import ndarray
 
 from ..threads import share_out
+from .arrays import SLACK
 from .compiler import entry_point
 from .kernels import Variable, kernel, loop, when
-from .layout import SLACK
 from .rows import NOT_FINITE, checked_csr, frozen, is_sparse
 from .values import FLOAT64, Array, maximum, minimum, where
 

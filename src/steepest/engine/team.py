@@ -11,6 +11,9 @@ from .processor import BARRIER_SIZE, CANCELLED
 
 # Python regains control, and so hears Ctrl-C, after each slice of this many seconds.
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.002, 0.04
+# In multiplications: the slice that is taken before the pace is known, and a call so short that a
+# helper would hardly have woken by its end.
+_FIRST_SLICE_WORK, _WORTH_WAKING = 20_000_000, 2_000_000
 # The share of its time that a fit may lose to trying other thread counts. With all threads at
 # work it needs little, since the pace of fewer hardly changes.
 _TRIAL_BUDGET, _TRIAL_BUDGET_AT_FULL = 0.05, 0.005
@@ -24,7 +27,9 @@ class Team:
     live only inside a ``with`` block, so a fork or a pickle never meets them.
     """
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, work_a_row: int) -> None:
+        self._first_slice = _FIRST_SLICE_WORK // work_a_row + 1
+        self._few_rows = _WORTH_WAKING // work_a_row
         self._counts = sorted({most, *(2**power for power in range(most.bit_length()))})
         self._pace: dict[int, float] = {}  # Seconds a row, by thread count.
         self._best = self._previous = self._trials = 0
@@ -40,15 +45,12 @@ class Team:
             self._helpers.shutdown()
             self._helpers = None
 
-    def run(
-        self,
-        work: Callable[..., int],
-        rows: int,
-        first_slice: int,
-        report: Callable[[int], None] | None,
-    ) -> None:
+    def run(self, work: Callable[..., int], rows: int, report: Callable[[int], None]) -> None:
         """Call ``work(position, stop, barrier, thread, threads)`` until ``rows`` are done."""
-        position = 0
+        position, first_slice = 0, self._first_slice
+        if rows <= self._few_rows:
+            position = self._call(work, 0, rows, 1)
+            report(position)
         while position < rows:
             if not self._best:  # The first call loads the code, so its time says nothing.
                 position, self._best = self._call(work, 0, min(rows, first_slice), 1), 1
@@ -69,8 +71,7 @@ class Team:
             reached = self._call(work, position, stop, threads)
             self._learn(threads, reached - position, time.perf_counter() - started)
             position = reached
-            if report:
-                report(position)
+            report(position)
 
     def _choose(self) -> int:
         if self._credit <= 0 or len(self._counts) == 1:

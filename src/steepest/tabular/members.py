@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from ..engine.arrays import with_slack
 from ..engine.inference import infer
-from ..engine.layout import with_slack
 from ..engine.records import Examples
 from ..engine.settings import Objective, Optimiser, Shape
 from ..network import Network

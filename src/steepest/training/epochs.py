@@ -6,8 +6,8 @@ import math
 import numpy as np
 from numpy import ndarray
 
+from ..engine.arrays import with_slack
 from ..engine.inference import infer
-from ..engine.layout import with_slack
 from ..engine.workspace import Workspace
 from ..network import Network
 from .schedules import PLANNED
@@ -98,9 +98,10 @@ def _train(
 
 def _rates(state: State, recipe: Recipe, epochs: int, first: int, last: int, rows: int) -> ndarray:
     """The rate of each step that takes rows ``first`` to ``last``, in each of the next epochs."""
-    starts = np.arange(first, last, recipe.batch_rows)
-    rates = np.full((epochs, len(starts)), recipe.rate / RATE_CUT**state.rate_cuts)
+    rates = np.empty((epochs, len(range(first, last, recipe.batch_rows))))
+    rates.fill(recipe.rate / RATE_CUT**state.rate_cuts)
     if recipe.schedule in PLANNED:
+        starts = np.arange(first, last, recipe.batch_rows)
         middles = (starts + np.minimum(starts + recipe.batch_rows, last)) / 2
         done = state.epoch + np.arange(epochs)[:, None] + middles / rows
         rates *= PLANNED[recipe.schedule](done / recipe.epochs)
