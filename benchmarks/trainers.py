@@ -15,6 +15,7 @@ class Recipe(NamedTuple):
     dropout: float = 0.0
     epochs: int = 10
     one_cycle: bool = False
+    smoothing: float = 0.0
 
 
 def sizes_of(recipe, X, y):
@@ -43,7 +44,10 @@ def steepest(recipe, X, y):
     import steepest
 
     schedule = "one_cycle" if recipe.one_cycle else "constant"
-    return _estimator(steepest, recipe, X, y, dropout=recipe.dropout, learning_rate=schedule)
+    options = {"label_smoothing": recipe.smoothing} if recipe.smoothing else {}
+    return _estimator(
+        steepest, recipe, X, y, dropout=recipe.dropout, learning_rate=schedule, **options
+    )
 
 
 def sklearn(recipe, X, y):
@@ -97,7 +101,9 @@ def torch(recipe, X, y):
             for rate, rows in zip(rates, torch.randperm(len(X)).split(recipe.batch), strict=True):
                 z = forward(layers, inputs.index_select(0, rows), recipe.dropout)
                 if y.dtype.kind == "i":
-                    loss = functional.cross_entropy(z, targets[rows])
+                    loss = functional.cross_entropy(
+                        z, targets[rows], label_smoothing=recipe.smoothing
+                    )
                 else:
                     loss = functional.mse_loss(z[:, 0], targets[rows]) / 2
                 optimiser.param_groups[0]["lr"] = rate
@@ -134,7 +140,9 @@ def jax(recipe, X, y):
         key = jax.random.fold_in(jax.random.key(0), count) if recipe.dropout else None
         z = forward(layers, x, key)
         if y.dtype.kind == "i":
-            return -jnp.take_along_axis(jax.nn.log_softmax(z), t[:, None], 1).mean()
+            logs = jax.nn.log_softmax(z)
+            loss = -jnp.take_along_axis(logs, t[:, None], 1).mean()
+            return loss + recipe.smoothing * (-logs.mean() - loss) if recipe.smoothing else loss
         return ((z[:, 0] - t) ** 2).mean() / 2
 
     @jax.jit

@@ -1,6 +1,7 @@
 """One pass over the columns, for the statistics that decide how they are scaled."""
 
 import functools
+import operator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from .rows import NOT_FINITE, checked_csr, frozen, is_sparse
 from .values import FLOAT64, Array, maximum, minimum, where
 
 _PART_ENTRIES = 1 << 22
-_ROWS_AT_ONCE = 8
+_ROWS_AT_ONCE = 16
 _EMPTY = np.array([np.inf, -np.inf, 0, 0, 0, 0])[:, None]
 
 
@@ -124,22 +125,25 @@ def _sparse_totals(X: Any, weights: ndarray) -> tuple[ndarray, ndarray]:
 @kernel
 def _add_rows(X: Array, weights: Array, centre: Array, totals: Array) -> None:
     rows, width = X.shape
-    lanes = totals.lanes
-    for column in loop(0, width, lanes):
-        inside = totals.zeros().lane_numbers() < width - column
-        running = [Variable(totals.vector(line, column)) for line in range(len(_EMPTY))]
-        low, high, filled, first, second, flaws = running
+    for column in loop(0, width, X.lanes):
+        inside = X.zeros().lane_numbers() < width - column
+        # Counts and extremes are exact in X's type, which may be narrower. Sums are not.
+        low, high = Variable(X.zeros() + np.inf), Variable(X.zeros() - np.inf)
+        filled, flaws = Variable(X.zeros()), Variable(X.zeros())
+        middle = centre.vector(column, lanes=X.lanes)
+        first, second = Variable(middle.like(0)), Variable(middle.like(0))
         for row in loop(0, rows):
-            x, weight = X.masked_vector(inside, row, column).astype(FLOAT64), weights[row]
+            x, weight = X.masked_vector(inside, row, column), weights[row]
             flaws.value += x - x
             with when(weight > 0):
                 low.value, high.value = minimum(low.value, x), maximum(high.value, x)
                 filled.value += where(x.equals(0), 0, x.like(1))
-                deviation = x - centre.vector(column)
+                deviation = x.astype(FLOAT64) - middle
                 first.value += weight * deviation
                 second.value += weight * deviation * deviation
-        for line, total in enumerate(running):
-            totals[line, column] = total.value
+        for line, part in enumerate((low, high, filled, first, second, flaws)):
+            merge = (minimum, maximum)[line] if line < 2 else operator.add
+            totals[line, column] = merge(totals.vector(line, column, lanes=X.lanes), part.value)
 
 
 @entry_point

@@ -185,12 +185,7 @@ def _distinct(header: list[str]) -> list[str]:
 def _without_empty_rows(batch: pa.Table) -> pa.Table:
     empty = None
     for column in batch.columns:
-        if cells.is_text(column):
-            blank = pc.fill_null(
-                pc.equal(pc.utf8_trim_whitespace(column.cast(pa.large_string())), ""), True
-            )
-        else:
-            blank = column.is_null()
+        blank = cells.are_blank(column)
         empty = blank if empty is None else pc.and_(empty, blank)
         if not pc.any(empty).as_py():
             return batch

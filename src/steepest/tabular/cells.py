@@ -148,6 +148,13 @@ def trimmed(text: Column, missing: list[str] = _MISSING_QUANTITY) -> Column:
     )
 
 
+def are_blank(column: Column) -> Column:
+    if not is_text(column):
+        return column.is_null()
+    text = column.cast(pa.large_string())
+    return pc.or_(pc.utf8_is_space(text), pc.equal(pc.binary_length(text), 0)).fill_null(True)
+
+
 def count_missing(column: Column) -> int:
     return pc.sum(column.is_null(nan_is_null=True)).as_py() or 0
 

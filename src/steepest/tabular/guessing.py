@@ -77,7 +77,9 @@ def _guess_dates(column: Column) -> Guess:
     if not kinds:  # The order that got farthest is the likely one.
         errors = [error for error in failures.values() if error]
         raise max(errors, key=lambda error: pc.index(column, error.value).as_py())
-    return Guess(kinds, cells.first(column, cells.trimmed(column).is_valid()), len(kinds) == 1)
+    if len(kinds) == 1:
+        return Guess(kinds, telling=True)
+    return Guess(kinds, cells.first(column, cells.trimmed(column).is_valid()))
 
 
 def _are_dates(glance: Column) -> bool:
