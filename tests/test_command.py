@@ -265,3 +265,25 @@ def test_an_archive_with_parts_and_one_hot_labels(run):
     np.savez("t.npz", X_train=X[:150], y_train=y[:150], X_test=X[150:], y_test=y[150:])
     run("train", "t.npz", "-o", "m", "--epochs", 20)
     assert steepest.load("m").n_features_in_ == 3 and scores(run, "m", "t.npz")["rows"] == 50
+
+
+def test_na_is_a_class_when_the_user_says_so(run):
+    table = pd.DataFrame({"x": np.arange(90) % 3 + 0.5, "region": ["EU", "NA", "AS"] * 30})
+    table.to_csv("t.csv", index=False)
+    said = run("train", "t.csv", "--target", "region", "--epochs", 1).stdout
+    assert "Left out 30 rows" in said and "--categorical" in said
+    with pytest.warns(UserWarning, match="Left out 30 rows"):
+        steepest.TabularClassifier(max_iter=1).fit("t.csv", "region")
+    run("train", "t.csv", "--target", "region", "--categorical", "region", "-o", "m")
+    scores = json.loads(run("evaluate", "m", "t.csv", "--json").stdout)
+    assert (scores["rows"], scores["accuracy"]) == (90, 1)
+
+
+def test_a_year_first_date_keeps_its_order(run):
+    days = pd.date_range("2023-01-01", periods=120, freq="5D")
+    table = pd.DataFrame({"day": days, "y": np.arange(120) + 0.5})
+    table.to_csv("short.csv", index=False, date_format="%y/%m/%d")
+    table.to_csv("iso.csv", index=False)
+    assert "--year-first" in run("train", "short.csv", fails=True).stderr
+    run("train", "short.csv", "--year-first", "--epochs", 2, "-o", "m")
+    assert run("predict", "m", "short.csv").stdout == run("predict", "m", "iso.csv").stdout

@@ -13,6 +13,7 @@ from steepest.engine.activations import ACTIVATIONS
 from steepest.engine.losses import LOSSES
 from steepest.engine.rows import Reader, density, examples
 from steepest.engine.settings import Objective, Optimiser, Shape
+from steepest.engine.survey import survey
 from steepest.engine.team import Team
 from steepest.engine.workspace import Workspace
 
@@ -245,3 +246,14 @@ def test_a_team_finishes_when_one_wave_is_all_that_is_left():
     team._call = lambda work, position, stop, threads: reached.append(position + 500) or reached[-1]
     team.run(None, 1000, lambda position: None)
     assert reached == [500, 1000]
+
+
+@given(rows=st.integers(1, 70), columns=st.integers(1, 40), dtype=st.sampled_from(DTYPES))
+def test_a_survey_matches_numpy(rows, columns, dtype):
+    rng = np.random.default_rng(rows)
+    X = (rng.normal(100, 1, (rows, columns)) * (rng.random((rows, columns)) < 0.8)).astype(dtype)
+    weights = np.append(1, rng.integers(3, size=rows - 1))
+    found, kept = survey(X, weights), X[weights > 0]
+    assert_array_equal(found[2:5], [kept.min(0), kept.max(0), (kept != 0).sum(0)])
+    repeated = X.astype(float).repeat(weights, axis=0)
+    assert_allclose(found[5:], [repeated.mean(0), repeated.var(0)], atol=1e-9)

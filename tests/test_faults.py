@@ -10,8 +10,10 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, load_iris, load_wine, make_classification
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score, train_test_split
+from sklearn.neural_network import MLPClassifier
 
 from steepest import MLPClassifier as C
 from steepest import MLPRegressor as R
@@ -341,3 +343,11 @@ def test_a_saved_model_keeps_its_split(tmp_path):
     model = R(warm_start=True, early_stopping=True, max_iter=2).fit(X, Y)
     model.save(tmp_path / "m")
     assert_array_equal(load(tmp_path / "m").fit(X, Y)._state.held_out, model._state.held_out)
+
+
+def test_tf_idf_with_very_common_words_trains_as_in_scikit_learn():
+    shares = 1 / np.arange(1, 301)
+    counts = np.random.default_rng(0).multinomial(200, shares / shares.sum(), 100)
+    X, y = TfidfTransformer().fit_transform(counts), np.arange(100) % 2
+    ours, theirs = (kind(max_iter=3, random_state=0).fit(X, y) for kind in (C, MLPClassifier))
+    assert_allclose(ours.loss_curve_, theirs.loss_curve_, rtol=1e-8)

@@ -153,3 +153,10 @@ def test_a_gradient_that_is_rounded_inside_raises_no_alarm(seed):
     assert_gradient(
         lambda x: np.sin(x).sum() / 3, lambda x: np.cos(x.astype("f4")) / np.float64(3), x
     )
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "correct"), (1.02, "wrong")])
+def test_a_half_precision_gradient_is_allowed_its_rounding(factor, verdict):
+    x = np.random.default_rng(0).normal(size=20)
+    gradient = (factor * np.cos(x)).astype("float16")
+    assert check_gradient(lambda x: np.sin(x).sum(), gradient, x).verdict == verdict

@@ -173,6 +173,7 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
         ("", "empty"),
         ("a,b\n", "no rows"),
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "day first or month first"),
+        ("day,n\n24/03/15,1\n24/03/16,2\n", "--day-first or --year-first"),
     ],
 )
 def test_what_cannot_be_read_whole_is_refused(content, message, saved):
@@ -194,6 +195,23 @@ def test_what_cannot_be_read_whole_is_refused(content, message, saved):
 def test_an_ambiguous_number_follows_its_file_and_is_noted(content, options, value, noted, saved):
     table, _, notes, _ = read(saved(content), **options)
     assert (table["a"][0], "a" in notes) == (value, noted)
+
+
+@pytest.mark.parametrize(
+    ("first", "step", "form", "options"),
+    [
+        ("1997-03-15", "9D", "%y/%m/%d", {}),
+        ("2023-03-15", "9D", "%y/%m/%d", {"dates": "year_first_date"}),
+        ("2001-03-15", "200D", "%y/%m/%d", {"dates": "year_first_date"}),
+        ("2023-03-15", "9D", "%d/%m/%y", {}),
+        ("2001-03-15", "200D", "%d/%m/%y", {}),
+        ("2001-03-15", "200D", "%m/%d/%y", {}),
+    ],
+)
+def test_two_digit_years_are_found_at_either_end(first, step, form, options, saved):
+    days = pd.date_range(first, periods=50, freq=step)
+    content = pd.DataFrame({"day": days, "n": 1}).to_csv(index=False, date_format=form)
+    assert read(saved(content), **options)[0]["day"].tolist() == days.tolist()
 
 
 def test_learned_kinds_keep_their_meaning_in_another_file():

@@ -14,48 +14,33 @@ from .engine.arrays import with_slack
 from .engine.inference import infer
 from .engine.losses import LOSSES
 from .engine.records import Examples
-from .engine.rows import NOT_FINITE, Reader, density, examples, is_sparse
+from .engine.rows import NOT_FINITE, Reader, density, examples, is_sparse, total_weight
 from .engine.settings import Objective, Optimiser, Shape
 from .engine.workspace import Workspace
 from .initialisation import Init, initialise
 from .memory import require_memory
 from .threads import permitted_threads
+from .views import Views, write
 
 if TYPE_CHECKING:
     from .gradcheck import Report
 
 _LOSS_NAMES = [name for name in LOSSES if name != "linear"]
-_LOSS_PARAMETERS = {"huber": 1.0, "quantile": 0.5}
+_LOSS_PARAMETERS = {"huber": (1.0, math.inf), "quantile": (0.5, 1.0)}  # Default and ceiling.
 # The parameters, a padded copy, its transpose, two moments and the best so far.
 _COPIES_IN_TRAINING = 6
-
-
-class _Views(list[ndarray]):
-    """Views of the flat vector. Assigning to an item writes through."""
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        if isinstance(index, slice):
-            _Views(self[index]).assign(value)
-        else:
-            _write(self[index], value)
-
-    def assign(self, values: Iterable[ArrayLike]) -> None:
-        values = list(values)
-        if len(values) != len(self):
-            raise ValueError(f"Expected {len(self)} arrays, one for each layer; got {len(values)}.")
-        for view, value in zip(self, values, strict=True):
-            _write(view, value)
-
-
-def _write(view: ndarray, value: ArrayLike) -> None:
-    if np.shape(value) not in ((), view.shape):
-        raise ValueError(f"Expected an array of shape {view.shape}; got {np.shape(value)}.")
-    view[...] = value
 
 
 def _check_choice(what: str, given: Any, choices: Iterable[str]) -> None:
     if not isinstance(given, str) or given not in choices:
         raise ValueError(f"Unknown {what} {given!r}. Choose from {', '.join(choices)}.")
+
+
+def _loss_parameter(loss: str, given: float | None) -> float:
+    default, ceiling = _LOSS_PARAMETERS.get(loss, (0.0, 0.0))
+    if given is not None and not 0 < given < ceiling:
+        raise ValueError("loss_parameter is Huber's δ, above 0, or a quantile, below 1.")
+    return default if given is None else given
 
 
 @final
@@ -121,13 +106,7 @@ class Network:
             f"Training a network of {count:,} parameters",
         )
         self.loss, self.l2, self.n_jobs = loss, l2, n_jobs
-        self.loss_parameter = _LOSS_PARAMETERS.get(loss, 0.0)
-        if loss_parameter is not None:
-            if loss not in _LOSS_PARAMETERS or not 0 < loss_parameter < (
-                1 if loss == "quantile" else math.inf
-            ):
-                raise ValueError("loss_parameter is Huber's δ, above 0, or a quantile, below 1.")
-            self.loss_parameter = loss_parameter
+        self.loss_parameter = _loss_parameter(loss, loss_parameter)
         self._allocate()
         if isinstance(init, str | Real) or callable(init):
             # As in scikit-learn, the output layer starts as if it had the hidden activation.
@@ -174,7 +153,7 @@ class Network:
 
     @parameters.setter
     def parameters(self, values: ArrayLike) -> None:
-        _write(self._parameters, values)
+        write(self._parameters, values)
 
     @property
     def weights(self) -> list[ndarray]:
@@ -183,7 +162,7 @@ class Network:
 
     @weights.setter
     def weights(self, values: Iterable[ArrayLike]) -> None:
-        _Views(self.weights).assign(values)
+        Views(self.weights).assign(values)
 
     @property
     def biases(self) -> list[ndarray]:
@@ -192,12 +171,12 @@ class Network:
 
     @biases.setter
     def biases(self, values: Iterable[ArrayLike]) -> None:
-        _Views(self.biases).assign(values)
+        Views(self.biases).assign(values)
 
     def unflatten(self, flat: ndarray) -> tuple[list[ndarray], list[ndarray]]:
         """A vector laid out as the parameters, such as a gradient, as weights and biases."""
         layers = self._shape.split(flat)
-        return _Views(layer[:-1] for layer in layers), _Views(layer[-1] for layer in layers)
+        return Views(layer[:-1] for layer in layers), Views(layer[-1] for layer in layers)
 
     def forward(self, X: Any) -> list[Any]:
         """Every layer's activations: the input first, the predictions last."""
@@ -217,11 +196,8 @@ class Network:
     def cost(self, X: Any, Y: ArrayLike) -> float:
         """J. ``Y`` has a row of targets, or a class number, for each row of ``X``."""
         given = self.examples(X, Y)
-        _, loss = infer(
-            self._shape, self._parameters, given, "identity", self.n_jobs, self.objective
-        )
-        squares = sum(float(np.square(weights, dtype=float).sum()) for weights in self.weights)
-        return (loss + self.l2 / 2 * squares) / len(given.targets)
+        _, loss = self.measure(given, self.objective)
+        return loss + self.penalty(self.l2) / len(given.targets)
 
     def gradient(self, X: Any, Y: ArrayLike) -> ndarray:
         """J's gradient, by backpropagation, laid out as ``parameters``."""
@@ -251,8 +227,12 @@ class Network:
         )
 
     def copy(self) -> "Network":
+        return self.with_parameters(self._parameters)
+
+    def with_parameters(self, parameters: ndarray) -> "Network":
+        """A copy that has these in place of its own."""
         twin = object.__new__(Network)
-        twin.__setstate__(self.__getstate__())
+        twin.__setstate__(self.__getstate__() | {"_parameters": parameters})
         return twin
 
     def examples(self, X: Any, Y: ArrayLike) -> Examples:
@@ -279,6 +259,19 @@ class Network:
         if self.loss == "softmax" and outputs == 1:
             raise ValueError('A softmax of one output is always 1: use loss="logistic".')
         return examples(self._reader.rows(X), targets, None, outputs)
+
+    def penalty(self, l2: float) -> float:
+        """(l2/2)·ΣW²"""
+        return l2 / 2 * sum(float(np.square(layer, dtype=float).sum()) for layer in self.weights)
+
+    def measure(
+        self, given: Examples, objective: Objective, picks: ndarray | None = None
+    ) -> tuple[ndarray, float]:
+        """The predictions for all rows or the picked ones, and their mean loss without penalty."""
+        outputs, total = infer(
+            self._shape, self._parameters, given, self.link, self.n_jobs, objective, picks
+        )
+        return outputs, total / (total_weight(given, picks) or 1)
 
     def differentiate(
         self, given: Examples, picks: ndarray, objective: Objective

@@ -56,6 +56,7 @@ def train(
     sheet: o.Sheet = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
+    year_first: o.YearFirst = None,
     layers: o.Layers = None,
     activation: o.Activation = None,
     loss: o.Loss = None,
@@ -85,12 +86,13 @@ def evaluate(
     sheet: o.Sheet = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
+    year_first: o.YearFirst = None,
 ) -> None:
     """Score a model on a table, or on the test images."""
     given = SimpleNamespace(**locals())
-    from .apply import run_evaluate
+    from .evaluate import run
 
-    run_evaluate(given)
+    run(given)
 
 
 @app.command()
@@ -105,12 +107,13 @@ def predict(
     sheet: o.Sheet = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
+    year_first: o.YearFirst = None,
 ) -> None:
     """Write a prediction for each row, or for each test image."""
     given = SimpleNamespace(**locals())
-    from .apply import run_predict
+    from .predict import run
 
-    run_predict(given)
+    run(given)
 
 
 @app.command()

@@ -61,6 +61,7 @@ Decimal = Annotated[Literal[".", ","] | None, _option("Tables: the decimal mark,
 DayFirst = Annotated[
     bool | None, _option("Tables: how to read 01/02/2024.", "--day-first/--month-first")
 ]
+YearFirst = Annotated[bool | None, _option("Tables: 24/03/15 is in 2024.", "--year-first")]
 
 Layers = Annotated[
     str | None, _option("Images: hidden sizes. [default: 256,128]", "--layers", "--hidden")

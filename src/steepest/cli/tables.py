@@ -18,3 +18,11 @@ def open_table(
         options.header, separator, options.encoding, options.sheet, tuple(missing), part
     )
     return TableFile(options.data, reading, expected)
+
+
+def date_kind(options: SimpleNamespace) -> str | None:
+    if options.day_first is None:
+        return "year_first_date" if options.year_first else None
+    if options.year_first:
+        raise ValueError("Give only one of --day-first, --month-first and --year-first.")
+    return "day_first_date" if options.day_first else "month_first_date"

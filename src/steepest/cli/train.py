@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,7 +16,7 @@ from .paths import check_outputs, unused_model_name
 _FOR_IMAGES = "layers activation loss solver rate batch_size l2 dropout input_dropout"
 _FOR_TABLES = (
     "target task effort drop numeric categorical date missing "
-    "header separator encoding sheet decimal day_first"
+    "header separator encoding sheet decimal day_first year_first"
 )
 _INTERRUPTED = 130
 
@@ -46,15 +47,14 @@ def run(options: SimpleNamespace) -> None:
         train_on_table(options)
 
 
-def fit_and_save(
-    model: Any, fit: Callable[[], Any], options: SimpleNamespace, origin: dict
-) -> None:
-    """After Ctrl-C, save the best model so far and exit."""
+def fit_and_save(model: Any, fit: Callable[[], Any], options: SimpleNamespace, origin: dict) -> Any:
+    """Returns what ``fit`` does. After Ctrl-C, it saves the best model so far and exits."""
     from ..io.model_file import save
 
-    interrupted = False
+    interrupted, started = False, time.perf_counter()
     try:
-        fit()
+        result = fit()
+        say(f"Trained in {time.perf_counter() - started:.1f} s.")
     except KeyboardInterrupt:
         interrupted = True
     if interrupted and not model.__sklearn_is_fitted__():
@@ -65,3 +65,4 @@ def fit_and_save(
         note(f"Interrupted. Saved the best model so far as {options.output}.")
         sys.exit(_INTERRUPTED)
     say(f"Saved {options.output}.")
+    return result

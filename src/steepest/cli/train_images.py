@@ -1,7 +1,7 @@
 """Train one network on small images."""
 
+import functools
 import math
-import time
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
@@ -91,12 +91,9 @@ def train_on_images(images: Images, options: SimpleNamespace) -> None:
         **settings, random_state=options.seed, n_jobs=options.threads, verbose=True
     )
     warnings.filterwarnings("ignore", category=ConvergenceWarning)
-    started = time.perf_counter()
-
-    def fit() -> None:
-        model.fit(images.rows, images.labels, checkpoint=options.checkpoint, **validation)
-        say(f"Trained in {time.perf_counter() - started:.1f} s.")
-
+    fit = functools.partial(
+        model.fit, images.rows, images.labels, checkpoint=options.checkpoint, **validation
+    )
     fit_and_save(model, fit, options, {"image_shape": list(shape)})
     scored = held or (read_images("digits", "test") if options.data == "digits" else None)
     if scored:

@@ -1,7 +1,6 @@
 """Train a bag of networks on a table, and say how the table was read."""
 
-import copy
-import time
+import functools
 from collections import Counter
 from types import SimpleNamespace
 from typing import Any
@@ -15,7 +14,7 @@ from ..io.training_table import TrainingTable
 from ..tabular.estimators import TabularClassifier, TabularRegressor
 from .console import columns, count, say
 from .scores import Scores, figure
-from .tables import open_table
+from .tables import date_kind, open_table
 from .train import fit_and_save
 
 _COLUMNS_LISTED = 60
@@ -25,6 +24,7 @@ _READ_AS = {
     "date": "date",
     "day_first_date": "date (day first)",
     "month_first_date": "date (month first)",
+    "year_first_date": "date (year first)",
     "category": "category",
     "ignore": "left out",
 }
@@ -57,10 +57,8 @@ def _describe_table(table: TrainingTable, model: Any) -> list[str]:
     return [
         f"{file.path.name}: {count(table.rows, 'row')} and {count(len(file.names), 'column')}.",
         *file.remarks(),
-        *[f"Left out {count(table.unlabelled, 'row')} whose target is empty, NA or the like."]
-        * (table.unlabelled > 0),
         f"The target {table.target!r} is {task} (--task overrides).",
-        *[f"In the target, {table.target_note}."] * bool(table.target_note),
+        *table.remarks(),
     ]
 
 
@@ -87,15 +85,6 @@ def _describe_score(model: Any, true: ndarray) -> list[str]:
     ]
 
 
-def _held_out_importance(model: Any, stream: Any) -> dict[str, float]:
-    """From the first fold's networks, on the rows that they never saw."""
-    first, rows = copy.copy(model), stream.held_out.take(stream.first_fold)
-    first._bag = model._bag._replace(
-        members=[each for each in model._bag.members if each.fold == 0]
-    )
-    return first.column_importance(rows.table, rows.y)
-
-
 def train_on_table(options: SimpleNamespace) -> None:
     file = open_table(
         options,
@@ -105,7 +94,7 @@ def train_on_table(options: SimpleNamespace) -> None:
     )
     target, asked = _choose_target(file, options), _asked_kinds(file, options)
     classifies = options.task and options.task == "classification"
-    table = TrainingTable(file, target, asked, classifies, options.decimal, options.day_first)
+    table = TrainingTable(file, target, asked, classifies, options.decimal, date_kind(options))
     model = (TabularClassifier if table.classifies else TabularRegressor)(
         effort=1.0 if options.effort is None else options.effort,
         max_iter=options.epochs,
@@ -125,11 +114,6 @@ def train_on_table(options: SimpleNamespace) -> None:
             described += [(count(number, "other"), kind, "") for kind, number in plain.items()]
         columns([("column", "read as", "notes"), *described])
 
-    def fit() -> None:
-        started = time.perf_counter()
-        model._fit_stream(table.stream, options.checkpoint, ready)
-        say(f"Trained in {time.perf_counter() - started:.1f} s.")
-
     origin = {
         "target": target,
         "target_kind": table.target_kind,
@@ -139,8 +123,8 @@ def train_on_table(options: SimpleNamespace) -> None:
         "encoding": file.encoding,
         "missing": options.missing or [],
     }
-    fit_and_save(model, fit, options, origin)
-    held: Any = table.stream.held_out
+    fit = functools.partial(model._fit_stream, table.stream, options.checkpoint, ready)
+    held, importance = fit_and_save(model, fit, options, origin)
     score = _describe_score(model, held.y)
     for line in score:
         say(line)
@@ -155,6 +139,6 @@ def train_on_table(options: SimpleNamespace) -> None:
             model,
             held.table,
             held.y,
-            _held_out_importance(model, table.stream),
+            importance(),
         )
         say(f"Wrote {options.report}.")

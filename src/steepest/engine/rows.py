@@ -27,6 +27,13 @@ def count_rows(rows: Rows) -> int:
     return len(rows.starts) - 1 if len(rows.starts) else len(rows.dense)
 
 
+def total_weight(examples: Examples, picks: ndarray | None = None) -> float:
+    """Of all the rows, or of the picked ones."""
+    if not len(examples.weights):
+        return len(examples.targets if picks is None else picks)
+    return float((examples.weights if picks is None else examples.weights[picks]).sum(dtype=float))
+
+
 def density(rows: Rows, width: int) -> float | None:
     """The share of non-zeros, roughly, so that similar inputs share a layout. None if dense."""
     if not len(rows.starts):

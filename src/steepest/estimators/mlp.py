@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from ..storage import PathLike
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.dataset import Dataset
-from ..training.epochs import DivergenceError, run_epochs
+from ..training.epochs import run_epochs
+from ..training.guard import DivergenceError
 from ..training.schedules import PLANNED
 from ..training.sources import Source
 from ..training.state import Epoch, Hooks, Recipe
@@ -29,6 +30,11 @@ class _Batch(NamedTuple):
     settings: tuple
     rows: int
     recipe: Recipe
+
+
+@functools.cache
+def _settings_getter(kind: type) -> Callable[[Any], tuple]:
+    return operator.attrgetter(*defaults(kind))
 
 
 def steps_in_batches(mlp: Any) -> bool:
@@ -113,7 +119,7 @@ class BaseMLP(PreparingMLP):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         # Batches are often tiny, so what has not changed since the last one is not checked again.
-        settings, last = operator.attrgetter(*defaults(type(self)))(self), self._last_batch
+        settings, last = _settings_getter(type(self))(self), self._last_batch
         unchanged = last is not None and all(map(operator.is_, settings, last.settings))
         if not unchanged:
             warn_of_idle(self, check_parameters(self, loss=one_of(self._LOSSES)))

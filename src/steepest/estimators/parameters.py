@@ -21,8 +21,8 @@ def number(interval: str, kind: type = Real) -> Rule:
     low, high = map(float, interval[1:-1].split(","))
 
     def test(value: Any) -> bool:
-        ends = (interval[0] == "[" and value == low) or (interval[-1] == "]" and value == high)
-        return isinstance(value, kind) and (ends or low < value < high)  # type: ignore[operator]
+        above = value >= low if interval[0] == "[" else value > low
+        return above and (value <= high if interval[-1] == "]" else value < high)
 
     noun = "an integer" if kind is Integral else "a number"
     return lambda value: isinstance(value, kind) and test(value), f"{noun} in {interval}"
@@ -30,26 +30,21 @@ def number(interval: str, kind: type = Real) -> Rule:
 
 def one_of(options: Iterable[Any]) -> Rule:
     listed = list(options)
-    return lambda value: isinstance(value, str | None) and value in listed, " or ".join(
-        map(repr, listed)
-    )
+    text = " or ".join(map(repr, listed))
+    return lambda value: isinstance(value, str | None) and value in listed, text
 
 
 def either(*rules: Rule) -> Rule:
-    return lambda value: any(test(value) for test, _ in rules), " or ".join(
-        text for _, text in rules
-    )
+    tests, texts = zip(*rules, strict=True)
+    return lambda value: any(test(value) for test in tests), " or ".join(texts)
 
 
 def one_or_more(rule: Rule) -> Rule:
     test, text = rule
 
     def test_all(value: Any) -> bool:
-        return (
-            all(map(test, value))
-            if np.iterable(value) and not isinstance(value, str)
-            else test(value)
-        )
+        is_sequence = np.iterable(value) and not isinstance(value, str)
+        return all(map(test, value)) if is_sequence else test(value)
 
     return test_all, f"{text}, or a sequence of such"
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..engine.inference import infer
 from ..engine.losses import LOSSES
 from ..engine.records import Examples
 from ..engine.rows import is_sparse
@@ -81,13 +80,10 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
 
     def _dataset(self, X: Any, y: Any, weights: Any, fresh: bool) -> Dataset:
         if is_large(X):
-            y = (
-                y.toarray()
-                if is_sparse(y)
-                else y
-                if hasattr(y, "shape") or y is None
-                else np.asarray(y)
-            )
+            if is_sparse(y):
+                y = y.toarray()
+            elif y is not None and not hasattr(y, "shape"):
+                y = np.asarray(y)
             data = Dataset(X, np.ravel(y) if np.shape(y)[1:] == (1,) else y, weights)
             self._checked(
                 *data.read([slice(0, min(2, data.rows))])[:2], reset=fresh, multi_output=True
@@ -139,10 +135,8 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
             self._state, self.n_iter_ = State(rng), 0
             return
         model, network = self._model, self._model.current()
-        has, asked = (
-            (network.sizes, network.activations, network.link),
-            (sizes, activations, LOSSES[loss].link),
-        )
+        has = network.sizes, network.activations, network.link
+        asked = sizes, activations, LOSSES[loss].link
         if has != asked:
             raise ValueError(
                 f"Training cannot continue: the model's layers and activations are {has}, but "
@@ -165,10 +159,7 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
             sample = data.read([slice(row, row + 1) for row in range(0, data.rows, step)])
         else:
             sample = [None if each is None else each[::step] for each in data.arrays]
-        examples = self._encoder()(*sample)
-        return infer(network.shape, network.parameters, examples, "identity", 1, self._objective())[
-            1
-        ]
+        return network.measure(self._encoder()(*sample), self._objective())[1]
 
     def _sources(self, data: Dataset, given: Dataset | None) -> tuple[Source, Validator | None]:
         """The rows to train on, and what measures the validation rows."""

@@ -8,10 +8,8 @@ import numpy as np
 from numpy import ndarray
 
 from ..engine.inference import infer
-from ..engine.rows import Reader, examples, is_sparse
-from ..engine.settings import Objective, Optimiser
-from ..engine.workspace import Workspace
-from ..engine.zeros import MOST_ROWS
+from ..engine.input_slopes import input_slopes
+from ..engine.rows import Reader
 from ..network import Network
 from .scaling import Scaling
 
@@ -70,27 +68,9 @@ class ScaledNetwork:
 
     def input_gradient(self, X: Any, logit_slopes: ndarray) -> ndarray:
         """For each row, the gradient of Σ slope·logit with respect to the raw inputs."""
-        network, result = self.current(), np.empty(X.shape, self.network.dtype)
-        workspace = Workspace(
-            network.shape,
-            network.dtype,
-            Objective("linear"),
-            Optimiser("report"),
-            min(len(result), MOST_ROWS),
-            density=None,
-            threads=1,
-            to_inputs=True,
-        )
-        workspace.load(network.parameters)
-        for start in range(0, len(result), workspace.wave_rows):
-            wave = slice(start, start + workspace.wave_rows)
-            rows = self.reader.rows(X[wave].toarray() if is_sparse(X) else X[wave])
-            count = len(rows.dense)
-            workspace.gradient(
-                examples(rows, logit_slopes[wave], None, network.sizes[-1]), np.arange(count)
-            )
-            result[wave] = workspace.input_deltas[:count] / self.inputs.scale
-        return result
+        network = self.current()
+        slopes = input_slopes(network.shape, network.parameters, self.reader, X, logit_slopes)
+        return np.divide(slopes, self.inputs.scale, out=slopes)
 
     def rescale(
         self, inputs: Scaling, targets: Scaling, settled: list[Any], loss: Callable[[], float]
@@ -135,11 +115,7 @@ class ScaledNetwork:
             shown, self._shown = self._shown, None
             for old, new in zip(shown, self.raw(), strict=True):
                 for layer, array in enumerate(new):
-                    if (
-                        isinstance(old[layer], ndarray)
-                        and old[layer].flags.writeable
-                        and old[layer].dtype == array.dtype
-                    ):
+                    if _is_writable_as(old[layer], array):
                         old[layer][:] = array
                     else:
                         old[layer] = array
@@ -188,6 +164,11 @@ class ScaledNetwork:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         ScaledNetwork.__init__(self, **state)
+
+
+def _is_writable_as(shown: Any, array: ndarray) -> bool:
+    """The user may have put anything in place of an array that was shown."""
+    return isinstance(shown, ndarray) and shown.flags.writeable and shown.dtype == array.dtype
 
 
 def _unless_far(old: Scaling, new: Scaling, unit: ndarray, reach: ndarray, settled: Any) -> Scaling:

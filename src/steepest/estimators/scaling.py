@@ -68,6 +68,14 @@ def _is_well_scaled(columns: Survey) -> bool:
     return bool((standard | bounded | faint_by_nature | (reach == 0) & (size <= 4)).all())
 
 
+def _are_word_weights(columns: Survey) -> bool:
+    """Tf-idf: many columns that start at zero, in rows of unit length. It dims words on purpose."""
+    if len(columns.low) < _WIDE or columns.low.min() < 0 or columns.high.max() > 1 + 1e-6:
+        return False
+    mean_square_length = (columns.variance + columns.mean**2).sum()  # Some rows may be empty.
+    return bool(np.mean(columns.low == 0) >= 0.9 and 0.8 <= mean_square_length <= 1.001)
+
+
 def _are_pixels(columns: Survey) -> bool:
     """Many columns that start at zero and share a top value."""
     top = columns.high.max()
@@ -102,7 +110,7 @@ def _representable(offset: ndarray, scale: ndarray, dtype: np.dtype) -> Scaling:
 def for_inputs(columns: Survey, dtype: np.dtype, sparse: bool) -> Scaling:
     """All columns or none: rescaling only some leaves the rest at a disadvantage."""
     width = len(columns.mean)
-    if _is_well_scaled(columns):
+    if _is_well_scaled(columns) or _are_word_weights(columns):
         return Scaling.none(width)
     if _are_pixels(columns):
         return _representable(np.zeros(width), np.full(width, columns.high.max()), dtype)

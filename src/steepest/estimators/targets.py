@@ -104,7 +104,10 @@ class Classes:
         return numbers
 
     def targets(self, numbers: ndarray) -> ndarray:
-        return numbers if self.multilabel else numbers[:, None] + (len(self.labels) == 1)
+        if self.multilabel:
+            return numbers
+        # A lone output's target is a probability, not a class number.
+        return numbers[:, None] if len(self.labels) > 1 else np.ones((len(numbers), 1))
 
     def weights(self, class_weight: Any, tally: Tally) -> Any:
         """``class_weight``, resolved against the whole training set, for ``weigh``."""
@@ -116,11 +119,9 @@ class Classes:
             balanced = tally.weights.sum() / present.sum() / tally.weights[present]
             weights[self.numbers(tally.labels[present])] = balanced
             return weights
-        strangers = set(class_weight) - set(self.labels.tolist())
+        named, known = set(class_weight), set(self.labels.tolist())
         weights = compute_class_weight(class_weight, classes=self.labels, y=self.labels)
-        if (
-            strangers and not set(self.labels.tolist()) <= set(class_weight)
-        ) or not weights.min() >= 0:
+        if (named - known and known - named) or not weights.min() >= 0:
             raise ValueError(
                 f"class_weight must give classes of y non-negative weights: {class_weight}."
             )

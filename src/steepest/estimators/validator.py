@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from ..engine.inference import infer
+from ..engine.rows import total_weight
 from ..training.dataset import Dataset
 from ..training.state import Validation
 from .targets import ALL_WEIGHTS_ZERO
@@ -15,9 +15,7 @@ class Validator:
         whole = data.read([slice(0, data.rows)]) if data.large else data.arrays
         self._X, self._y, self._weights = whole
         self._examples = mlp._encoder()(*whole)
-        weights = self._examples.weights
-        self._total_weight = float(weights.sum(dtype=float)) if len(weights) else data.rows
-        if not self._total_weight:
+        if not total_weight(self._examples):
             raise ValueError(f"In the validation set: {ALL_WEIGHTS_ZERO}")
         self._scorer = None
         if mlp.monitor not in ("loss", "score"):
@@ -26,16 +24,8 @@ class Validator:
             self._scorer = get_scorer(mlp.monitor)
 
     def __call__(self) -> Validation:
-        mlp, network = self._mlp, self._mlp._model.network
-        outputs, total = infer(
-            network.shape,
-            network.parameters,
-            self._examples,
-            network.link,
-            mlp.n_jobs,
-            mlp._objective(),
-        )
-        loss = total / self._total_weight
+        mlp = self._mlp
+        outputs, loss = mlp._model.network.measure(self._examples, mlp._objective())
         if self._scorer:
             weights = {} if self._weights is None else {"sample_weight": self._weights}
             with warnings.catch_warnings():  # The rows lost their column names in validation.

@@ -36,7 +36,7 @@ class Problem:
         self.spacing = self._flat([np.spacing(abs(a)) for a in self.arrays.values()])
         ends = np.cumsum([array.size for array in self.arrays.values()]).tolist()
         self.spans = dict(zip(self.arrays, map(slice, [0, *ends], ends), strict=False))
-        self.calls = 1
+        self.calls, self.gradient_rounding = 1, 0.0
         returned = f(self._unflat(self.x))
         self.value = one_number(returned)
         self.rounding = _rounding(returned) * abs(self.value)
@@ -72,7 +72,9 @@ class Problem:
             raise MisshapenGradient(
                 f"The gradient must be a dict with the keys {list(self.arrays)}."
             )
-        parts = [np.asarray(given[name] if self._named else given, float) for name in self.arrays]
+        parts = [np.asarray(given[name] if self._named else given) for name in self.arrays]
+        self.gradient_rounding = max(map(_rounding, parts))
+        parts = [part.astype(float) for part in parts]
         for part, (name, array) in zip(parts, self.arrays.items(), strict=True):
             if part.shape != array.shape and not part.size == array.size == 1:
                 hint = " Likely slip: a transpose." if part.shape == array.shape[::-1] else ""

@@ -45,7 +45,7 @@ class Search:
     ) -> None:
         self._problem, self._gradient, self._noise, self._rng = problem, gradient, noise, rng
         # The gradient has rounding of its own.
-        self._rounding = 16 * precision(gradient)
+        self._rounding = max(16 * precision(gradient), 2 * problem.gradient_rounding)
         self._typical = float(np.median(abs(gradient)))
 
     def trials(self, span: slice) -> list[Trial]:

@@ -203,18 +203,7 @@ def _restore_bag(model: Any, header: Header, arrays: Arrays) -> int:
     from ..tabular.coding import Coding
 
     codings = [Coding.restore(each) for each in header["codings"]]
-    if (
-        len(
-            {
-                tuple(
-                    (type(each), each.column, len(getattr(each, "levels", ())))
-                    for each in coding.features
-                )
-                for coding in codings
-            }
-        )
-        != 1
-    ):
+    if len({coding.outline for coding in codings}) != 1:
         raise ValueError("the codings read different features")
     members = [
         Member(**each | {"network": _restore_network(each["network"], f"{number}.", arrays)})

@@ -1,6 +1,5 @@
 """Export a fitted estimator as an ONNX graph. docs/model-format.md lists its inputs and outputs."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -38,11 +37,8 @@ def export(model: Any, path: PathLike) -> None:
     dtype: np.dtype
     graph, classes = Graph(), getattr(model, "_classes", None)
     if hasattr(model, "_bag"):
-        outputs, targets, dtype = (
-            _bag(graph, model._bag, classes),
-            model._bag.targets,
-            np.dtype(float),
-        )
+        outputs = _bag(graph, model._bag, classes)
+        targets, dtype = model._bag.targets, np.dtype(float)
     else:
         scaled = model._model
         network, targets = scaled.current(), scaled.targets
@@ -97,26 +93,9 @@ def _classify(graph: Graph, probabilities: str, classes: Classes) -> None:
 
 
 def _bag(graph: Graph, bag: Any, classes: Classes | None) -> str:
-    """Each column is an input. A number's code is dense here: ones, a fraction, zeros."""
-    from ..tabular.coding import Category
+    from .onnx_columns import coder
 
-    kinds = {
-        each.column: object if isinstance(each, Category) else float
-        for each in bag.codings[0].features
-    }
-    inputs = {name: graph.input(name, kind, 1) for name, kind in kinds.items()}
-
-    @functools.cache
-    def coded(coding: Any) -> str:
-        codes = [
-            graph.cast(code, np.float32)
-            for each in coding.features
-            for code in (_category if isinstance(each, Category) else _number)(
-                graph, each, inputs[each.column]
-            )
-        ]
-        return graph.op("Concat", *codes, axis=1)
-
+    coded = coder(graph, bag.codings[0])
     outputs, total = [], sum(member.weight for member in bag.members)
     for network, number, weight, _ in bag.members:
         coding, weights = bag.codings[number], network.weights[0]
@@ -127,40 +106,3 @@ def _bag(graph: Graph, bag: Any, classes: Classes | None) -> str:
             graph.op("Mul", _predictions(graph, logits, network, classes), weight / total)
         )
     return graph.op("Sum", *outputs)
-
-
-def _category(graph: Graph, feature: Any, text: str) -> list[str]:
-    levels = ["" if level is None else level for level in feature.levels]
-    places = list(range(1, len(levels) + 1))
-    place = graph.op(
-        "LabelEncoder",
-        text,
-        domain="ai.onnx.ml",
-        keys_strings=levels,
-        values_int64s=places,
-        default_int64=0,
-    )
-    return [graph.op("Equal", place, np.array([0, *places]))]
-
-
-def _number(graph: Graph, feature: Any, x: str) -> list[str]:
-    from ..tabular.entries import FARTHEST, REACH
-
-    def op(kind: str, *operands: Any, **attributes: Any) -> str:
-        exact = (each if isinstance(each, str) else np.asarray(each, float) for each in operands)
-        return graph.op(kind, *exact, **attributes)
-
-    if feature.period:
-        count = op("Floor", op("Div", x, feature.unit))
-        x = op(
-            "Sub", count, op("Mul", op("Floor", op("Div", count, feature.period)), feature.period)
-        )
-    missing = op("IsNaN", x)
-    x = op("Where", missing, feature.centre, x)
-    ramps = []
-    if feature.knots:
-        shares = op("Div", op("Sub", x, feature.knots[:-1]), np.diff(feature.knots))
-        ramps = [op("Clip", x, 1, 1), op("Clip", shares, 0, 1)]
-    z = op("Clip", op("Div", op("Sub", x, feature.centre), feature.spread), -FARTHEST, FARTHEST)
-    smooth = op("Div", z, op("Sqrt", op("Add", op("Div", op("Mul", z, z), REACH**2), 1)))
-    return [*ramps, smooth] + [missing] * feature.flags_missing

@@ -18,12 +18,10 @@ _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 
 def check_format(path: PathLike) -> None:
     name = str(path).lower()
-    if Path(name.removesuffix(".gz")).suffix not in ("", *_SUFFIXES) or name.endswith(
-        ".parquet.gz"
-    ):
-        raise ValueError(
-            f"Cannot write {path}: predictions go to {', '.join(_SUFFIXES)} or .csv.gz."
-        )
+    known = Path(name.removesuffix(".gz")).suffix in ("", *_SUFFIXES)
+    if not known or name.endswith(".parquet.gz"):
+        choices = ", ".join(_SUFFIXES)
+        raise ValueError(f"Cannot write {path}: predictions go to {choices} or .csv.gz.")
 
 
 def _defused(column: Any) -> tuple[Any, int]:
@@ -35,46 +33,36 @@ def _defused(column: Any) -> tuple[Any, int]:
     number = pc.match_substring_regex(column, r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$")
     risky = pc.and_not(pc.match_substring_regex(column, _FORMULA), number)
     count = pc.sum(risky).as_py() or 0
-    return pc.if_else(
-        risky, pc.utf8_replace_slice(column, 0, 0, "'"), column
-    ) if count else column, count
+    if count:
+        column = pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
+    return column, count
+
+
+def _write_rows(rows: pa.Table, file: IO[bytes], separator: str) -> int:
+    columns, counts = zip(*map(_defused, rows.columns), strict=True)
+    # Arrow quotes all text or none. None reads better, where it is safe.
+    marks = (pc.match_substring_regex(c, f'["\r\n{separator}]') for c in columns if is_text(c))
+    style = "needed" if any(pc.any(mark).as_py() for mark in marks) else "none"
+    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=style)
+    csv.write_csv(pa.table(list(columns), names=rows.column_names), file, options)
+    return sum(counts)
 
 
 def write_csv(batches: Iterator[pa.Table], file: IO[bytes], separator: str = ",") -> int:
     """Returns how many cells were defused."""
-    total = 0
-    for number, batch in enumerate(batches):
-        (names, in_names), *columns = map(_defused, [pa.array(batch.column_names), *batch.columns])
-        total += sum(count for _, count in columns) + in_names * (number == 0)
-        parts = [pa.table([column for column, _ in columns], names=names.to_pylist())]
-        if number == 0:
-            parts.insert(
-                0, pa.table([[name] for name in names.to_pylist()], names=batch.column_names)
-            )
-        for part in parts:
-            # Arrow quotes all text or none. None reads better, where it is safe.
-            marks = (
-                pc.match_substring_regex(c, f'["\r\n{separator}]')
-                for c in part.columns
-                if is_text(c)
-            )
-            style = "needed" if any(pc.any(mark).as_py() for mark in marks) else "none"
-            csv.write_csv(
-                part,
-                file,
-                csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=style),
-            )
-    return total
+    first = next(batches)
+    header = pa.table([[name] for name in first.column_names], names=first.column_names)
+    parts = itertools.chain([header, first], batches)
+    return sum(_write_rows(part, file, separator) for part in parts)
 
 
 def write_file(batches: Iterator[pa.Table], path: PathLike) -> int:
     name = str(path).lower()
     with replacing(path) as draft:
         if not name.endswith(".parquet"):
+            separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
             with pa.output_stream(draft, "gzip" if name.endswith(".gz") else None) as file:
-                return write_csv(
-                    batches, file, "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-                )
+                return write_csv(batches, file, separator)
         first = next(batches)
         with parquet.ParquetWriter(draft, first.schema) as writer:
             for batch in itertools.chain([first], batches):

@@ -12,13 +12,14 @@ import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..tabular import cells
+from ..tabular.date_cells import DATE_PATTERN
+from ..tabular.number_cells import NUMBER_PATTERNS, unadorned
 
 # In order of preference: a comma may also be a decimal mark.
 _SEPARATORS, _NO_SEPARATOR = "\t;|,", "\x1f"
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _SAMPLE_ROWS = 300
-_QUANTITY = "|".join([*cells.NUMBER_PATTERNS.values(), cells.DATE_PATTERN])
+_QUANTITY = "|".join([*NUMBER_PATTERNS.values(), DATE_PATTERN])
 
 
 class Expected(NamedTuple):
@@ -81,17 +82,13 @@ def guess_separator(text: str, expected: Expected) -> str:
     if any(line[0].strip() in expected.names for line in lines[:1] if line):
         return _NO_SEPARATOR
     best = max(_SEPARATORS, key=even_rows)
-    return (
-        " "
-        if not even_rows(best) and even_rows(" ") > 0.9 * _width(lines)[1]
-        else best
-        if even_rows(best)
-        else ","
-    )
+    if even_rows(best):
+        return best
+    return " " if even_rows(" ") > 0.9 * _width(lines)[1] else ","
 
 
 def _are_quantities(texts: list[str]) -> list[bool | None]:
-    return pc.match_substring_regex(cells.unadorned(pa.array(texts)), _QUANTITY).to_pylist()
+    return pc.match_substring_regex(unadorned(pa.array(texts)), _QUANTITY).to_pylist()
 
 
 def _is_header(top: list[str], below: list[list[str]], expected: Expected) -> bool:

@@ -56,7 +56,8 @@ class TableFile:
         self.unnamed = [name for name, given in zip(self.names, header, strict=True) if not given]
         # What pandas and R save beside the columns.
         self.row_labels = [name for name in self.names if name.startswith("__index_level_")]
-        self.row_labels += self.names[:1] * (self.has_header and not header[0])
+        if self.has_header and not header[0]:
+            self.row_labels.append(self.names[0])
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -106,10 +107,12 @@ class TableFile:
 
     def remarks(self) -> list[str]:
         """What the user should know of how the file was read. Complete after ``batches``."""
-        empty = f"Skipped {self.empty_rows:,} empty row{'s' * (self.empty_rows > 1)}."
-        tall = self._text.tall_cells if self._text else 0
-        quoted = f"Quoted cells that run over several lines: {tall:,}."
-        return self.notes + [empty] * (self.empty_rows > 0) + [quoted] * (tall > 0)
+        remarks = self.notes.copy()
+        if self.empty_rows:
+            remarks.append(f"Skipped {self.empty_rows:,} empty row{'s' * (self.empty_rows > 1)}.")
+        if self._text and self._text.tall_cells:
+            remarks.append(f"Quoted cells that run over several lines: {self._text.tall_cells:,}.")
+        return remarks
 
     def head(self) -> tuple[pa.Table, bool]:
         """The first ``HEAD_BYTES`` of rows, and whether that is all of them."""

@@ -31,6 +31,9 @@ class Bag(NamedTuple):
     members: list[Member]
     targets: Scaling
 
+    def of_fold(self, fold: int) -> "Bag":
+        return self._replace(members=[member for member in self.members if member.fold == fold])
+
     def predict(self, table: pa.Table, n_jobs: int | None) -> ndarray:
         """The weighted mean of the members' outputs. ``table`` has been through ``read_as``."""
         step = max(256, _CELLS_AT_ONCE // max(8, len(self.codings[0].features)))

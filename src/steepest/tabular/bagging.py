@@ -121,7 +121,7 @@ class Bagging:
     def best_so_far(self, scales: Scaling) -> Bag:
         """After Ctrl-C, which leaves no time to blend: each network's best, if it has one yet."""
         members = [
-            Member(trainee.with_parameters(trainee.state.best_average), coding, 1.0, fold)
+            Member(trainee.network.with_parameters(trainee.state.best_average), coding, 1.0, fold)
             for coding, trainees in enumerate(self._by_style)
             for fold, trainee in enumerate(trainees)
             if trainee.state.best_average is not None
@@ -151,15 +151,11 @@ class Bagging:
                     candidate[trainee.validation[1]] = trainee.held_out_outputs(parameters)[0]
                 candidates.append(candidate)
                 groups.append((coding, trainees, snapshots))
-        shares = blend(
-            candidates,
-            targets,
-            examples.weights if len(examples.weights) else np.ones(len(targets)),
-        )
+        shares = blend(candidates, targets, examples.weights)
         members = []
         for share, (coding, trainees, snapshots) in zip(shares.tolist(), groups, strict=True):
-            for fold, (trainee, parameters) in enumerate(zip(trainees, snapshots, strict=True)):
-                if share:
-                    members.append(Member(trainee.with_parameters(parameters), coding, share, fold))
+            for fold, trainee in enumerate(trainees if share else []):
+                network = trainee.network.with_parameters(snapshots[fold])
+                members.append(Member(network, coding, share, fold))
         blended = np.tensordot(shares, candidates, 1)
         return Bag(self._codings, members, scales), blended * scales.scale + scales.offset

@@ -2,10 +2,11 @@
 
 import functools
 import os
+import warnings
 from abc import ABCMeta, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -25,16 +26,20 @@ from ..training.dataset import by_chunks, is_large
 from .bag import Bag
 from .bagging import Bagging, epochs_for
 from .cells import count_missing
-from .coding import Coding, why_useless
+from .columns import Columns, learn_columns
 from .folds import chunked_fold, deal_folds, folds_in_memory
 from .frames import to_table
-from .guessing import looks_like_id
 from .kinds import KINDS, read_as
 from .long_tables import Sample
 from .members import STYLES
 from .stream import Batch, Stream, joined, stream_arrays
 
 _IMPORTANCE_CELLS = 60_000
+
+
+class HeldOut(NamedTuple):
+    rows: Batch  # Those that ``oof_prediction_`` is for.
+    importance: Callable[[], dict[str, float]]
 
 
 class BaseTabular(Estimator, metaclass=ABCMeta):
@@ -96,12 +101,15 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
             )
         asked = self._asked_kinds()
         if isinstance(X, str | os.PathLike):
-            from ..io.training_table import stream_file
+            from ..io.training_table import open_for_training
 
-            return self._fit_stream(
-                stream_file(X, y, sample_weight, asked, is_classifier(self)), checkpoint
-            )
-        return self._fit_stream(stream_arrays(X, y, sample_weight, asked), checkpoint)
+            table = open_for_training(X, y, sample_weight, asked, is_classifier(self))
+            self._fit_stream(table.stream, checkpoint)
+            for remark in table.remarks():
+                warnings.warn(remark, stacklevel=2)
+        else:
+            self._fit_stream(stream_arrays(X, y, sample_weight, asked), checkpoint)
+        return self
 
     def _asked_kinds(self) -> dict[str, str]:
         asked = {str(name): kind for name, kind in (self.column_types or {}).items()}
@@ -111,7 +119,7 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
 
     def _fit_stream(
         self, stream: Stream, checkpoint: PathLike | None, ready: Callable[[], None] | None = None
-    ) -> Self:
+    ) -> HeldOut:
         """``ready`` is called once the columns are known, just before training."""
         check_parameters(self, max_iter=either(one_of([None]), RULES["max_iter"]))
         with self._undone_on(BaseException):
@@ -138,10 +146,11 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
                     raise
             self.loss_curve_, self.validation_loss_curve_ = bagging.curves()
             self.n_iter_ = len(self.loss_curve_)
-            stream.held_out, stream.first_fold = held, bagging.first_fold
         if interruption:
             raise interruption
-        return self
+        # Only the first fold's networks can be measured on rows that none of them saw.
+        unseen, first = held.take(bagging.first_fold), self._bag.of_fold(0)
+        return HeldOut(held, functools.partial(self._importance, first, unseen.table, unseen.y))
 
     def _prepare(
         self, stream: Stream, rng: np.random.RandomState
@@ -170,7 +179,9 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
             return np.column_stack(self._code_targets(batch.y, batch.weights, scales))
 
         y = targets_of(seen)[:, 0].astype(int if is_classifier(self) else float)
-        fine = self._learn_columns(stream, seen.table, y, missing, threads)
+        columns = learn_columns(stream, seen.table, y, missing, threads)
+        self._remember(columns, stream.named)
+        fine = columns.coding
         codings = [fine if style.has_knots else fine.without_knots() for style in STYLES]
 
         def matrix_of(batch: Batch) -> ndarray:
@@ -187,31 +198,12 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
         epochs = self.max_iter or epochs_for(sample.rows if sample else len(y), self.effort)
         return Bagging(codings, folds, loss, prior, epochs, rng, threads), held, scales
 
-    def _learn_columns(
-        self, stream: Stream, table: pa.Table, y: ndarray, missing: Counter, threads: int
-    ) -> Coding:
-        asked, kinds = stream.asked, stream.kinds
-        numbers = [
-            name for name in table.column_names if kinds[name] == "number" and name not in asked
-        ]
-        first = next(iter(kinds))
-        ids = [name for name in numbers if looks_like_id(name, table[name], name == first)]
-        ids = ids if len(ids) < table.num_columns else []
-        coding = Coding.learn(table.drop_columns(ids), kinds, y, threads)
-        features = {feature.column: feature for feature in coding.features}
-        self.column_types_ = {name: kinds[name] if name in features else "ignore" for name in kinds}
-        self.column_notes_ = {name: stream.notes.get(name, "as asked") for name in kinds}
-        for name in table.column_names:
-            if name in features:
-                notes = [features[name].summary, f"{missing[name]:,} missing" * (missing[name] > 0)]
-            else:
-                notes = ["an id" if name in ids else why_useless(table[name])]
-            self.column_notes_[name] = "; ".join(filter(None, [*notes, stream.notes.get(name)]))
-        self.n_features_in_ = len(kinds)
+    def _remember(self, columns: Columns, named: bool) -> None:
+        self.column_types_, self.column_notes_ = columns.kinds, columns.notes
+        self.n_features_in_ = len(columns.kinds)
         self.__dict__.pop("feature_names_in_", None)
-        if stream.named:
-            self.feature_names_in_ = np.array(list(kinds), object)
-        return coding
+        if named:
+            self.feature_names_in_ = np.array(list(columns.kinds), object)
 
     def _read(self, X: Any) -> pa.Table:
         """The columns in use, by name if both sides have names, and by the kinds of training."""
@@ -244,13 +236,17 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
         Give it rows that were not trained on. Of many rows, it uses a sample.
         """
         check_is_fitted(self)
-        table, rng = self._read(X), np.random.RandomState(0)
+        table = self._read(X)
         check_consistent_length(table, y)
+        return self._importance(self._bag, table, y)
+
+    def _importance(self, bag: Bag, table: pa.Table, y: Any) -> dict[str, float]:
+        rng = np.random.RandomState(0)
         rows = rng.permutation(len(table))[: max(200, _IMPORTANCE_CELLS // table.num_columns)]
         table, y = table.take(rows), np.asarray(y).ravel()[rows]
 
         def error(rows: pa.Table) -> float:
-            return self._error(y, self._present(self._bag.predict(rows, self.n_jobs)))
+            return self._error(y, self._present(bag.predict(rows, self.n_jobs)))
 
         base, shuffle = error(table), rng.permutation(len(table))
         return {

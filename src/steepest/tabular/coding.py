@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ..engine.records import Rows
 from ..engine.rows import Reader, frozen
 from ..threads import share_out
-from .cells import DATE_KINDS, as_floats, count_missing
+from .date_cells import DATE_KINDS, as_floats
 from .entries import FEATURE, MOST_ENTRIES, write_entries
 
 FLOAT = np.dtype(np.float32)
@@ -47,6 +47,10 @@ class Number(NamedTuple):
     @property
     def summary(self) -> str:
         return ""
+
+    @property
+    def is_valid(self) -> bool:
+        return len(self.knots) != 1 and bool((np.diff(self.knots) > 0).all()) and self.spread > 0
 
     def values(self, table: pa.Table) -> ndarray:
         return _cycled(as_floats(table[self.column]), self.unit, self.period)
@@ -96,13 +100,10 @@ def _learn_number(
     x, y = x[finite], y[finite]
     distinct, ranks = np.unique(x, return_inverse=True)
     if len(distinct) < 2:  # Only whether it is there can matter.
-        low = float(distinct[0]) if len(distinct) else 0.0
-        usable = flags_missing and len(distinct)
-        return (
-            Number(column, [low, low + max(1, abs(low))], low, 1, True, unit, period)
-            if usable
-            else None
-        )
+        if not (flags_missing and len(distinct)):
+            return None
+        low = float(distinct[0])
+        return Number(column, [low, low + max(1, abs(low))], low, 1, True, unit, period)
     quantiles = np.quantile(x, np.linspace(0, 1, bins + 1), method="nearest")
     # A threshold that matters gets a knot on each side, so that a step there is one weight.
     kind = DecisionTreeRegressor if y.dtype.kind == "f" else DecisionTreeClassifier
@@ -130,12 +131,6 @@ def _learn_category(column: str, text: Any) -> Category | None:
     return Category(column, sorted(levels, key=lambda level: (level is None, level)))
 
 
-def why_useless(column: Any) -> str:
-    if count_missing(column) == len(column):
-        return "empty"
-    return "constant" if len(column.unique()) < 2 else "all different, like an id"
-
-
 class Coding:
     def __init__(self, features: list[Number | Category]) -> None:
         self.features = features
@@ -143,16 +138,8 @@ class Coding:
         self.width, knots, records = 0, list[float](), []
         for each in features:
             if isinstance(each, Number):
-                records.append(
-                    (
-                        self.width,
-                        len(knots),
-                        len(each.knots),
-                        each.centre,
-                        each.spread,
-                        each.flags_missing,
-                    )
-                )
+                measures = each.centre, each.spread, each.flags_missing
+                records.append((self.width, len(knots), len(each.knots), *measures))
                 knots += each.knots
             else:
                 records.append((self.width, 0, 0, 0, 0, False))
@@ -163,7 +150,6 @@ class Coding:
     @classmethod
     def learn(cls, table: pa.Table, kinds: Mapping[str, str], y: ndarray, threads: int) -> "Coding":
         """``table`` has been through ``read_as``. ``y`` holds class numbers or floats."""
-
         bins = int(np.clip(_BINS_IN_ALL // max(1, table.num_columns), 4, _BINS))
 
         def of_column(name: str) -> list[Any]:
@@ -181,6 +167,14 @@ class Coding:
                 "No column can be learned from: each is constant, empty, an id or left out."
             )
         return cls(features)
+
+    @property
+    def outline(self) -> tuple:
+        """What codings must share if they are to read one ``matrix``."""
+        return tuple(
+            (each.column, len(each.levels) if isinstance(each, Category) else None)
+            for each in self.features
+        )
 
     def without_knots(self) -> "Coding":
         return Coding(
@@ -220,12 +214,7 @@ class Coding:
     @classmethod
     def restore(cls, described: list[dict[str, Any]]) -> "Coding":
         features: Any = [(Category if "levels" in each else Number)(**each) for each in described]
-        if any(
-            isinstance(each, Number)
-            and not (len(each.knots) != 1 and (np.diff(each.knots) > 0).all())
-            for each in features
-        ):
-            raise ValueError("knots must rise")
-        if not all(each.spread > 0 for each in features if isinstance(each, Number)):
-            raise ValueError("a spread must be positive")
+        for each in features:
+            if isinstance(each, Number) and not each.is_valid:
+                raise ValueError("knots must rise, and a spread must be positive")
         return cls(features)

@@ -32,7 +32,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
     effort : trades time for quality; 2 trains twice as long as 1.
     max_iter : a number of epochs, in place of the one that ``effort`` and the table's size give.
     column_types : overrides how columns are read, by name or position: "number", "comma_number",
-        "category", "date", "day_first_date", "month_first_date" or "ignore".
+        "category", "date", "day_first_date", "month_first_date", "year_first_date" or "ignore".
     class_weight : None, "balanced", or a dict from label to weight.
     n_jobs : threads; None means every permitted core. It never changes the result.
 

@@ -9,17 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from . import cells
-from .cells import DATE_KINDS, NUMBER_PATTERNS, BadCell, Column, each_column
+from .cells import BadCell, Column, each_column
+from .date_cells import DATE_KINDS, DATE_PATTERN, as_dates
+from .number_cells import NUMBER_PATTERNS, as_numbers, number_kind, plain_numbers, unadorned
 
 _GLANCE = 1000
 _NEARLY_ALL = 0.9
-_ID_NAME = re.compile(r"(?i:^(.*[_\s.-])?(id|index|idx|row|uuid|unnamed: 0)$)|.*[a-z](Id|ID)$")
 
 
 class Guess(NamedTuple):
     kinds: tuple[str, ...]  # More than one if the cells alone cannot tell.
     example: str = ""  # A cell that is ambiguous; or why the column is not read as numbers.
     telling: bool = False  # Whether it shows how the file writes numbers, or dates.
+    possible: tuple[str, ...] = ()  # The orders that its dates allow, likely or not.
 
 
 def _glance(column: Column) -> Column:
@@ -36,22 +38,16 @@ def _share(text: Column, pattern: str) -> float:
 
 def _guess_numbers(column: Column, glance: Column) -> Guess:
     """Which decimal marks fit every cell."""
-    if (
-        _share(glance, NUMBER_PATTERNS["number"])
-        == 1
-        > _share(glance, NUMBER_PATTERNS["comma_number"])
-    ):
+    points, commas = (_share(glance, pattern) for pattern in NUMBER_PATTERNS.values())
+    if points == 1 > commas:
         return Guess(("number",), telling=True)
-    if (
-        cells.plain_numbers(column) is not None
-        and not pc.any(pc.match_substring(column, ".")).as_py()
-    ):
+    if plain_numbers(column) is not None and not pc.any(pc.match_substring(column, ".")).as_py():
         return Guess(("number",))
-    text = cells.unadorned(column)
+    text = unadorned(column)
     shares = {kind: _share(text, pattern) for kind, pattern in NUMBER_PATTERNS.items()}
     kinds = tuple(kind for kind, share in shares.items() if share == 1)
     if not kinds:
-        cells.as_numbers(column, max(shares, key=shares.__getitem__))  # To name the bad cell.
+        as_numbers(column, max(shares, key=shares.__getitem__))  # To name the bad cell.
     marked = pc.match_substring_regex(text, "[.,]")
     if len(kinds) == 2 and pc.any(marked).as_py():
         return Guess(kinds, cells.first(text, marked))
@@ -62,7 +58,7 @@ def _date_failures(column: Column) -> dict[str, BadCell | None]:
     failures: dict[str, BadCell | None] = {}
     for kind in DATE_KINDS:
         try:
-            cells.as_dates(column, kind)
+            as_dates(column, kind)
             failures[kind] = None
         except BadCell as error:
             failures[kind] = error
@@ -71,21 +67,30 @@ def _date_failures(column: Column) -> dict[str, BadCell | None]:
     return failures
 
 
+def _years_may_lead(column: Column) -> bool:
+    """24/03/15 is nearly always day or month first, unless its first number varies the less."""
+    numbers = [re.findall(r"\d+", cell) for cell in _glance(column).to_pylist()]
+    short = [each for each in numbers if len(each) > 2 and len(each[0]) <= 2]
+    return len({each[0] for each in short}) < len({each[2] for each in short})
+
+
 def _guess_dates(column: Column) -> Guess:
     failures = _date_failures(column)
     kinds = tuple(kind for kind, error in failures.items() if error is None)
     if not kinds:  # The order that got farthest is the likely one.
         errors = [error for error in failures.values() if error]
         raise max(errors, key=lambda error: pc.index(column, error.value).as_py())
-    if len(kinds) == 1:
-        return Guess(kinds, telling=True)
-    return Guess(kinds, cells.first(column, cells.trimmed(column).is_valid()))
+    likely = kinds
+    if len(kinds) > 1 and kinds[-1] == "year_first_date" and not _years_may_lead(column):
+        likely = kinds[:-1]
+    example = cells.first(column, cells.trimmed(column).is_valid()) if len(likely) > 1 else ""
+    return Guess(likely, example, telling=len(likely) == 1, possible=kinds)
 
 
 def _are_dates(glance: Column) -> bool:
     """Times such as 18.00.00 and versions such as 1.2.10 look like dates, but few of them parse."""
     some = range(0, len(glance), len(glance) // 10 + 1)
-    return _share(glance, cells.DATE_PATTERN) >= _NEARLY_ALL and bool(
+    return _share(glance, DATE_PATTERN) >= _NEARLY_ALL and bool(
         np.mean([None in _date_failures(glance.slice(place, 1)).values() for place in some]) >= 0.75
     )
 
@@ -121,10 +126,9 @@ def _guess(column: Column, asked: str | None) -> Guess:
         is_date = pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
         is_category = pa.types.is_dictionary(column.type) or pa.types.is_boolean(column.type)
         return Guess((asked or ("date" if is_date else "category" if is_category else "number"),))
-    glance = cells.unadorned(_glance(column)).drop_null() or _glance(cells.unadorned(column))
-    if (
-        not glance
-    ):  # Marks such as *, ** and *** are missing values one by one, but levels together.
+    glance = unadorned(_glance(column)).drop_null() or _glance(unadorned(column))
+    if not glance:
+        # Marks such as *, ** and *** are missing values one by one, but levels together.
         levels = cells.as_categories(column).drop_null().unique()
         return Guess((asked or ("category" if len(levels) > 1 else "number"),))
     if asked == "date":
@@ -139,8 +143,18 @@ def _settle_number(example: str, marks: set[str], separator: str) -> tuple[str, 
         return "comma_number" if commas else "number", len(marks) != 1
     # Quoted decimal commas and plain decimal points do share files that commas separate.
     commas = marks == {"comma_number"} and separator not in ("", ",")
-    return "comma_number" if commas else "number", "comma_number" in marks or (
-        not marks and separator == ";"
+    doubtful = "comma_number" in marks or (not marks and separator == ";")
+    return "comma_number" if commas else "number", doubtful
+
+
+def _settle_date(name: str, example: str, options: tuple[str, ...], shown: set[str]) -> str:
+    if len(agreed := shown.intersection(options)) == 1:
+        return agreed.pop()
+    orders = [kind.removesuffix("_first_date") for kind in options]
+    raise ValueError(
+        f"In column {name!r}, {example!r} and all other dates could be "
+        f"{' or '.join(f'{order} first' for order in orders)}. "
+        f"Give {' or '.join(f'--{order}-first' for order in orders)}, or in Python column_types."
     )
 
 
@@ -148,46 +162,33 @@ def guess_kinds(
     table: pa.Table,
     asked: Mapping[str, str],
     decimal: str | None = None,
-    day_first: bool | None = None,
+    dates: str | None = None,
     separator: str = ",",
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Each column's kind, and notes on any that were not plain.
 
-    What one column's cells leave open is settled by the options, or else by the other columns.
+    What one column's cells leave open is settled by ``decimal`` and ``dates`` (a kind of date), or
+    else by the other columns.
     """
     guesses = each_column(
         lambda name: _guess(table[name], asked.get(name)), table, table.column_names
     )
     shown = {guess.kinds[0] for guess in guesses.values() if guess.telling}
-    marks, orders = shown & set(NUMBER_PATTERNS), shown & {"day_first_date", "month_first_date"}
-    if day_first is not None:
-        orders = {cells.date_kind(day_first)}
+    marks = shown & set(NUMBER_PATTERNS)
     kinds, notes = dict[str, str](), dict[str, str]()
-    for name, (options, example, _) in guesses.items():
-        if len(options) == 1:
+    for name, (options, example, _, possible) in guesses.items():
+        if dates in possible:
+            kinds[name] = str(dates)
+        elif len(options) == 1:
             kinds[name] = options[0]
             notes |= {name: example} if example and options[0] in ("category", "ignore") else {}
         elif options[0] in DATE_KINDS:
-            if len(orders) != 1:
-                raise ValueError(
-                    f"In column {name!r}, {example!r} and all other dates could be day first or "
-                    "month first. Give --day-first or --month-first, or in Python column_types."
-                )
-            (kinds[name],) = orders
+            kinds[name] = _settle_date(name, example, options, shown)
         elif decimal:
-            kinds[name] = cells.number_kind(decimal)
+            kinds[name] = number_kind(decimal)
         else:
             kinds[name], doubtful = _settle_number(example, marks, separator)
             if doubtful:
-                value = cells.as_numbers(pa.array([example]), kinds[name])[0].as_py()
+                value = as_numbers(pa.array([example]), kinds[name])[0].as_py()
                 notes[name] = f"{example!r} is ambiguous, and was read as {value:g} (see --decimal)"
     return kinds, notes
-
-
-def looks_like_id(name: str, numbers: Column, comes_first: bool) -> bool:
-    """Whole numbers, all different, that are named like an id or come first and count the rows."""
-    values = numbers.to_numpy()
-    if len(values) < 20 or (values != values.round()).any() or len(np.unique(values)) < len(values):
-        return False
-    counts = values.min() in (0, 1) and values.max() - values.min() == len(values) - 1
-    return bool((counts and comes_first) or _ID_NAME.match(name))

@@ -5,21 +5,21 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from . import cells
-from .cells import DATE_KINDS, NUMBER_PATTERNS, BadCell, Column, each_column
+from .cells import BadCell, Column, each_column
+from .date_cells import DATE_KINDS, as_dates
 from .guessing import guess_kinds
+from .number_cells import NUMBER_PATTERNS, as_numbers, number_kind
 
 KINDS = (*NUMBER_PATTERNS, *DATE_KINDS, "category", "ignore")
 
 
-def overridden(
-    kinds: Mapping[str, str], decimal: str | None, day_first: bool | None
-) -> dict[str, str]:
+def overridden(kinds: Mapping[str, str], decimal: str | None, dates: str | None) -> dict[str, str]:
     """Learned kinds, for a file that is known to write its numbers or dates otherwise."""
     swaps: dict[str, str] = {}
     if decimal:
-        swaps |= dict.fromkeys(NUMBER_PATTERNS, cells.number_kind(decimal))
-    if day_first is not None:
-        swaps |= dict.fromkeys(DATE_KINDS, cells.date_kind(day_first))
+        swaps |= dict.fromkeys(NUMBER_PATTERNS, number_kind(decimal))
+    if dates:
+        swaps |= dict.fromkeys(DATE_KINDS, dates)
     return {name: swaps.get(kind, kind) for name, kind in kinds.items()}
 
 
@@ -44,7 +44,7 @@ def read_strictly(table: pa.Table, kinds: Mapping[str, str]) -> pa.Table:
         column, kind = cells.decoded(table[name]), kinds[name]
         if kind == "category":
             return cells.as_categories(column)
-        return (cells.as_dates if kind in DATE_KINDS else cells.as_numbers)(column, kind)
+        return (as_dates if kind in DATE_KINDS else as_numbers)(column, kind)
 
     return pa.table(each_column(read, table, [name for name in kinds if kinds[name] != "ignore"]))
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..engine.arrays import with_slack
 from ..engine.inference import infer
 from ..engine.records import Examples
 from ..engine.settings import Objective, Optimiser, Shape
@@ -76,7 +75,7 @@ class Trainee:
     ) -> "Trainee":
         """It begins by predicting ``prior``, the best constant logits."""
         rng, sizes = np.random.RandomState(seed), (coding.width, *style.hidden, len(prior))
-        network = Network(sizes, style.activation, loss, dtype=FLOAT, init="zeros")
+        network = Network(sizes, style.activation, loss, dtype=FLOAT, init="zeros", n_jobs=threads)
         for weights in network.weights[:-1]:
             weights[:] = rng.standard_normal(weights.shape) / math.sqrt(len(weights))
         for run in np.split(network.weights[0], np.cumsum(coding.runs)[:-1]):
@@ -108,25 +107,10 @@ class Trainee:
             self.state.forget_moments()
         return self.network, self.state
 
-    def with_parameters(self, parameters: ndarray) -> Network:
-        network = self.network.copy()
-        network.parameters = parameters
-        return network
-
     def held_out_outputs(self, parameters: ndarray) -> tuple[ndarray, float]:
         """The predictions of some parameters, and their mean loss."""
-        (examples, picks), network = self.validation, self.network
-        outputs, loss = infer(
-            network.shape,
-            with_slack(parameters),
-            examples,
-            network.link,
-            1,
-            network.objective,
-            picks,
-        )
-        weight = examples.weights[picks].sum() if len(examples.weights) else len(picks)
-        return outputs, loss / float(weight or 1)
+        (examples, picks), network = self.validation, self.network.with_parameters(parameters)
+        return network.measure(examples, network.objective, picks)
 
     def _validate(self) -> Validation:
         """Judge a running mean of the weights, which is steadier than they are at a high rate."""

@@ -31,7 +31,7 @@ def joined(batches: list[Batch]) -> Batch:
     return Batch(pa.concat_tables(tables), np.concatenate(ys), np.concatenate(weights))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Stream:
     read: Callable[[], Iterable[Batch]]  # Their tables have been through `read_strictly`.
     kinds: dict[str, str]
@@ -39,9 +39,6 @@ class Stream:
     named: bool
     asked: Collection[str]  # The columns whose kind the user gave.
     whole: bool  # Whether all rows may be held at once.
-    # Left by a fit: the rows that it scored, and those of them that its first fold held out.
-    held_out: Batch | None = None
-    first_fold: ndarray | None = None
 
     def fingerprint(self) -> str:
         digests = [

@@ -9,14 +9,15 @@ import numpy as np
 from numpy import ndarray
 
 from ..engine.records import Examples
+from ..engine.rows import total_weight
 from ..engine.settings import Objective
 from ..network import Network
 from .dataset import Dataset
+from .sources import SAMPLE_ROWS
 from .state import Recipe, State
 
 # Each read from a cluster is a task, so there they are fewer and longer.
 _STRATA_ON_DISK, _STRATA_ON_DASK = 512, 64
-_SAMPLE_ROWS = 512
 
 
 class ChunkSource:
@@ -62,15 +63,13 @@ class ChunkSource:
         for runs in by_chunk:
             examples = self._read(runs)
             count = len(examples.targets)
-            yield (
-                examples,
-                (state.rng.permutation(count) if recipe.shuffle else np.arange(count))[None],
-            )
+            order = state.rng.permutation(count) if recipe.shuffle else np.arange(count)
+            yield examples, order[None]
 
     @functools.cached_property
     def _sample(self) -> Examples:
         runs = self._runs[:, 0].copy()
-        runs[:, 1] = np.minimum(runs[:, 1], runs[:, 0] + _SAMPLE_ROWS // len(runs))
+        runs[:, 1] = np.minimum(runs[:, 1], runs[:, 0] + SAMPLE_ROWS // len(runs))
         return self._read(runs)
 
     def sample(self) -> tuple[Examples, ndarray]:
@@ -85,8 +84,8 @@ class ChunkSource:
         else:
             parts = self._data.map(functools.partial(_composed, share, self._encode))
         weight, cost, gradient = functools.reduce(_add, parts)
+        cost += network.penalty(objective.l2)
         for weights, slope in zip(network.weights, network.unflatten(gradient)[0], strict=True):
-            cost += objective.l2 / 2 * float(np.square(weights, dtype=float).sum())
             slope += objective.l2 * weights
         return cost / weight, gradient / weight
 
@@ -100,7 +99,6 @@ def _add(left: tuple, right: tuple) -> tuple:
 
 
 def _weighted_share(network: Network, objective: Objective, examples: Examples) -> tuple:
-    count = len(examples.targets)
-    weight = float(examples.weights.sum(dtype=float)) if len(examples.weights) else count
-    cost, gradient = network.differentiate(examples, np.arange(count), objective)
+    weight = total_weight(examples)
+    cost, gradient = network.differentiate(examples, np.arange(len(examples.targets)), objective)
     return weight, weight * cost, weight * gradient.astype(float)

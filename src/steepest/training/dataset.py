@@ -48,15 +48,11 @@ class Dataset:
 
     def __init__(self, X: Any, *others: Any, large: bool | None = None) -> None:
         self.large = is_large(X) if large is None else large
-        self.on_dask = is_dask(X)
-        others = tuple(np.broadcast_to(o, X.shape[:1]) if np.isscalar(o) else o for o in others)
+        self.on_dask = self.large and is_dask(X)
         if self.on_dask:
             X = _with_known_rows(X).rechunk({1: -1})
-            others = tuple(None if other is None else _aligned(other, X) for other in others)
-        elif self.large:
-            others = tuple(
-                o if o is None or isinstance(o, np.memmap) else np.asarray(o) for o in others
-            )
+        if self.large:
+            others = tuple(None if other is None else _beside(X, other) for other in others)
         self.arrays, self.rows = (X, *others), X.shape[0]
         for other in others:
             if other is not None and other.shape[0] != self.rows:
@@ -95,7 +91,12 @@ def _with_known_rows(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
-def _aligned(array: Any, X: Any) -> Any:
+def _beside(X: Any, array: Any) -> Any:
+    """``array`` in a form that is read in the same chunks as a large X."""
+    if np.isscalar(array):
+        array = np.broadcast_to(array, X.shape[:1])
+    if not is_dask(X):
+        return array if isinstance(array, np.memmap) else np.asarray(array)
     import dask.array
 
     array = _with_known_rows(array if is_dask(array) else dask.array.from_array(np.asarray(array)))

@@ -13,7 +13,7 @@ from numpy import ndarray
 from threadpoolctl import ThreadpoolController
 
 from ..network import Network
-from .epochs import DivergenceError
+from .guard import DivergenceError
 from .sources import Source
 from .state import Hooks, Recipe, State
 from .stopping import NO_LOWER_STEP, end_epoch, keep_best

@@ -12,7 +12,7 @@ from ..engine.settings import Objective
 from ..network import Network
 from .state import Recipe, State
 
-_SAMPLE_ROWS = 512
+SAMPLE_ROWS = 512
 
 
 class Source(Protocol):
@@ -58,7 +58,7 @@ class ArraySource:
         yield self._examples, orders
 
     def sample(self) -> tuple[Examples, ndarray]:
-        return self._examples, np.sort(self._order)[:: self.rows // _SAMPLE_ROWS + 1]
+        return self._examples, np.sort(self._order)[:: self.rows // SAMPLE_ROWS + 1]
 
     def differentiate(self, network: Network, objective: Objective) -> tuple[float, ndarray]:
         return network.differentiate(self._examples, self._order, objective)

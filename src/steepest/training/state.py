@@ -102,10 +102,8 @@ class State:
 
     def mark(self) -> Callable[[], None]:
         """A function that takes the record back to this point, and restarts the optimiser."""
-        before, curves = (
-            vars(self).copy(),
-            (self.losses, self.validation_losses, self.validation_scores),
-        )
+        before = vars(self).copy()
+        curves = self.losses, self.validation_losses, self.validation_scores
         lengths = [len(curve) for curve in curves]
 
         def undo() -> None:

@@ -1,7 +1,5 @@
-"""``steepest evaluate`` and ``steepest predict``."""
+"""DATA as a saved model's input, for ``evaluate`` and ``predict``."""
 
-import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -10,23 +8,20 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy import ndarray
 
-from ..io import predictions
-from ..io.model_file import load
 from ..io.sniffing import Expected
-from ..io.training_table import read_target
-from ..tabular import cells
 from ..tabular.kinds import overridden, read_as, restyled
-from .console import count, note, say
+from .console import count, note
 from .images import Images, read_images
-from .paths import check_outputs
-from .scores import Scores
-from .tables import open_table
+from .tables import date_kind, open_table
 
 
-class _Input:
+def is_multilabel(model: Any) -> bool:
+    return hasattr(model, "classes_") and model._classes.multilabel
+
+
+class Input:
     """DATA, in batches that suit the model."""
 
     def __init__(self, model: Any, options: SimpleNamespace) -> None:
@@ -45,7 +40,7 @@ class _Input:
         kinds = getattr(model, "column_types_", None) or dict.fromkeys(
             names or map(str, range(model.n_features_in_)), "number"
         )
-        self._kinds = overridden(kinds, options.decimal, options.day_first)
+        self._kinds = overridden(kinds, options.decimal, date_kind(options))
         self._sources = self._match(by_name=bool(names) and had_header and self.table.has_header)
 
     def _check_images(self, images: Images) -> None:
@@ -125,100 +120,3 @@ class _Input:
         return np.array(
             [column.to_numpy() for column in typed.columns], object if self._tabular else float
         ).T
-
-
-def _class_numbers(labels: ndarray, classes: ndarray) -> ndarray:
-    """By their text, since 1 in one file is "1" in another. An unknown label gets -1."""
-    given, known = (cells.as_categories(pa.array(each)) for each in (labels, classes))
-    exact = pc.index_in(pa.array(labels).cast(pa.string()), pa.array(classes).cast(pa.string()))
-    return pc.coalesce(exact, pc.index_in(given, known)).fill_null(-1).to_numpy()
-
-
-def run_evaluate(options: SimpleNamespace) -> None:
-    model = load(options.model)
-    data, classes = _Input(model, options), getattr(model, "classes_", None)
-    if data.images and not len(data.images.labels):
-        raise ValueError(f"{options.data} holds no labels to score against.")
-    if not data.images:
-        if data.target is None:
-            raise ValueError(f"Which column of {options.data} is the target? Give --target.")
-        data.table.column(data.target, by_number=False)
-    scores, unlabelled, unknown = Scores(), 0, 0
-    kind = model._origin.get("target_kind", "number" if classes is None else "category")
-    (kind,) = overridden({"": kind}, options.decimal, None).values()
-    with data.locating_bad_cells():
-        for batch, outputs in data.batches():
-            if data.images:
-                true = data.images.labels
-            else:
-                present, true = read_target(batch, data.target, kind, classifies=False)
-                outputs, unlabelled = outputs[present], unlabelled + len(present) - len(true)
-            if outputs.ndim != (1 if classes is None else 2) or _is_multilabel(model):
-                raise ValueError(f"{options.model} predicts several targets; evaluate scores one.")
-            if not len(true):
-                continue
-            if classes is None:
-                scores.add_numbers(true, outputs)
-            else:
-                numbers = _class_numbers(true, classes)
-                scores.add_classes(numbers, outputs)
-                unknown += int((numbers < 0).sum())
-    if unknown == scores.rows:
-        raise ValueError(f"No row of {options.data} has a target that {options.model} knows.")
-    if unlabelled:
-        note(f"Left out {count(unlabelled, 'row')} without a target.")
-    if unknown:
-        note(f"Counted as wrong {count(unknown, 'row')} with a label that was not trained on.")
-    say(
-        json.dumps(scores.result())
-        if options.json
-        else f"On {count(scores.rows, 'row')}: {scores}."
-    )
-
-
-def _is_multilabel(model: Any) -> bool:
-    return hasattr(model, "classes_") and model._classes.multilabel
-
-
-def _prediction_columns(model: Any, outputs: ndarray) -> dict[str, Any]:
-    classes = getattr(model, "classes_", None)
-    if classes is None and outputs.ndim == 1:
-        return {"prediction": outputs}
-    if classes is None or _is_multilabel(model):
-        decided = outputs if classes is None else (outputs > 0.5).astype(int)
-        columns = {f"prediction_{n}": column for n, column in enumerate(decided.T)}
-    else:
-        columns = {"prediction": classes[outputs.argmax(axis=1)]}
-    labelled = zip(() if classes is None else classes, outputs.T, strict=False)
-    return columns | {f"probability_{label}": column for label, column in labelled}
-
-
-def run_predict(options: SimpleNamespace) -> None:
-    check_outputs([options.model, options.data], [options.output])
-    if options.output:
-        predictions.check_format(options.output)
-    model = load(options.model)
-    data, written = _Input(model, options), 0
-    if data.images and options.keep:
-        raise ValueError(f"--keep names a column, but {options.data} is images.")
-    kept = data.table.columns(options.keep) if options.keep else []
-
-    def batches() -> Iterator[pa.Table]:
-        nonlocal written
-        with data.locating_bad_cells():
-            for batch, outputs in data.batches():
-                columns = _prediction_columns(model, outputs)
-                columns |= {name + "_given" * (name in columns): batch[name] for name in kept}
-                yield pa.table(columns)
-                written += len(outputs)
-
-    if options.output:
-        defused = predictions.write_file(batches(), options.output)
-        say(f"Wrote {count(written, 'prediction')} to {options.output}.")
-    else:
-        defused = predictions.write_csv(batches(), sys.stdout.buffer)
-    if defused:
-        note(
-            f"Put a leading ' on {count(defused, 'cell')} that a spreadsheet would run "
-            "as a formula. Parquet output is exact."
-        )

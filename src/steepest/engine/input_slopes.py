@@ -1,0 +1,31 @@
+"""Backpropagation all the way to the inputs."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .rows import Reader, examples, is_sparse
+from .settings import Objective, Optimiser, Shape
+from .workspace import Workspace
+from .zeros import MOST_ROWS
+
+
+def input_slopes(
+    shape: Shape, parameters: ndarray, reader: Reader, X: Any, logit_slopes: ndarray
+) -> ndarray:
+    """For each row, the gradient of Σ slope·logit with respect to the scaled inputs."""
+    dtype, step = parameters.dtype, min(X.shape[0], MOST_ROWS)
+    workspace = Workspace(
+        shape, dtype, Objective("linear"), Optimiser("report"), step, None, 1, to_inputs=True
+    )
+    workspace.load(parameters)
+    result = np.empty(X.shape, dtype)
+    for start in range(0, len(result), step):
+        wave = slice(start, start + step)
+        rows = reader.rows(X[wave].toarray() if is_sparse(X) else X[wave])
+        count = len(rows.dense)
+        given = examples(rows, logit_slopes[wave], None, shape.sizes[-1])
+        workspace.gradient(given, np.arange(count))
+        result[wave] = workspace.input_deltas[:count]
+    return result
