@@ -68,10 +68,11 @@ def _date_failures(column: Column) -> dict[str, BadCell | None]:
 
 
 def _years_may_lead(column: Column) -> bool:
-    """24/03/15 is nearly always day or month first, unless its first number varies the less."""
+    """24/03/15 is nearly always day or month first, unless its first number varies far less."""
     numbers = [re.findall(r"\d+", cell) for cell in _glance(column).to_pylist()]
-    short = [each for each in numbers if len(each) > 2 and len(each[0]) <= 2]
-    return len({each[0] for each in short}) < len({each[2] for each in short})
+    ends = [(int(each[0]), int(each[2])) for each in numbers if len(each) > 2 and len(each[0]) <= 2]
+    first, last = np.ptp(ends or [(0, 0)], axis=0)
+    return bool(2 * first < last)
 
 
 def _guess_dates(column: Column) -> Guess:
