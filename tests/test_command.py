@@ -287,3 +287,39 @@ def test_a_year_first_date_keeps_its_order(run):
     assert "--year-first" in run("train", "short.csv", fails=True).stderr
     run("train", "short.csv", "--year-first", "--epochs", 2, "-o", "m")
     assert run("predict", "m", "short.csv").stdout == run("predict", "m", "iso.csv").stdout
+
+
+@pytest.mark.parametrize("label", [{"town": "Total"}, {"id": "TOTAL"}, {}])
+def test_a_row_of_totals_is_left_out(label, run):
+    table = houses().astype({"id": str})
+    table.to_csv("clean.csv", index=False)
+    total = pd.DataFrame([label | {"price": table.price.sum()}])
+    pd.concat([table, total]).to_csv("summed.csv", index=False)
+    for name in ("clean", "summed"):
+        said = run("train", f"{name}.csv", "--target", "price", "--epochs", 2, "-o", name).stdout
+        assert ("Left out the last row" in said) == (name == "summed")
+    assert (
+        run("predict", "summed", "clean.csv").stdout == run("predict", "clean", "clean.csv").stdout
+    )
+    assert "far from all the others" in run("evaluate", "clean", "summed.csv").stderr
+
+
+def test_doubtful_targets_are_pointed_out(run):
+    table = houses().assign(sold_on=["Yes", "yes", "No"] * 80)
+    table.loc[7, "price"] = 250_000_000
+    table.to_csv("t.csv", index=False)
+    said = run("train", "t.csv", "--target", "price", "--epochs", 2).stdout
+    assert "The target 250000000 lies far" in said and "does no better" in said
+    assert "'Yes', 'yes'" in run("train", "t.csv", "--target", "sold_on", "--epochs", 1).stdout
+
+
+def test_predict_points_out_cells_unlike_trainings_and_ignores_a_names_case(run):
+    table = houses().dropna()
+    table.to_csv("t.csv", index=False)
+    run("train", "t.csv", "--target", "price", "--epochs", 1, "-o", "m")
+    clean = run("predict", "m", "t.csv")
+    table.rename(columns=str.upper).to_csv("upper.csv", index=False)
+    assert (run("predict", "m", "upper.csv").stdout, clean.stderr) == (clean.stdout, "")
+    table[:3].assign(area=[1e4, 1e4, None]).to_csv("odd.csv", index=False)
+    said = run("predict", "m", "odd.csv").stderr
+    assert "range is in 2 rows" in said and "had none, is in 1 row" in said

@@ -351,3 +351,15 @@ def test_tf_idf_with_very_common_words_trains_as_in_scikit_learn():
     X, y = TfidfTransformer().fit_transform(counts), np.arange(100) % 2
     ours, theirs = (kind(max_iter=3, random_state=0).fit(X, y) for kind in (C, MLPClassifier))
     assert_allclose(ours.loss_curve_, theirs.loss_curve_, rtol=1e-8)
+
+
+def test_inverse_scaling_does_not_stall_adam():
+    with pytest.warns(UserWarning, match="learning_rate='invscaling' has no effect"):
+        scaled = R(learning_rate="invscaling", max_iter=5, random_state=0).fit(X, Y)
+    assert scaled.loss_curve_ == R(max_iter=5, random_state=0).fit(X, Y).loss_curve_
+
+
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_array])
+def test_a_missing_value_is_named_by_its_column(form):
+    with pytest.raises(ValueError, match=r"NaN.*number 2, from 0.*Tabular"):
+        C().fit(form([[1, 2, np.nan], [3, 4, 5]]), [0, 1])

@@ -160,3 +160,19 @@ def test_a_half_precision_gradient_is_allowed_its_rounding(factor, verdict):
     x = np.random.default_rng(0).normal(size=20)
     gradient = (factor * np.cos(x)).astype("float16")
     assert check_gradient(lambda x: np.sin(x).sum(), gradient, x).verdict == verdict
+
+
+@pytest.mark.parametrize("container", [list, tuple])
+def test_x_may_be_a_sequence_of_arrays(container):
+    x = container([np.arange(6.0).reshape(2, 3), np.ones(3)])
+
+    def f(point):
+        return np.sum(point[0] ** 2 @ point[1])
+
+    def gradient(point, slip=1):
+        return [2 * point[0] * point[1], slip * (point[0] ** 2).sum(0)]
+
+    assert_gradient(f, gradient, x)
+    report = check_gradient(f, gradient(x, slip=-1), x)
+    assert [part.name for part in report.parts if part.verdict == "wrong"] == ["x[1]"]
+    assert check_gradient(f, gradient(x)[:1], x).verdict == "wrong"

@@ -214,6 +214,13 @@ def test_two_digit_years_are_found_at_either_end(first, step, form, options, sav
     assert read(saved(content), **options)[0]["day"].tolist() == days.tolist()
 
 
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%b %Y", "%B %Y"])
+def test_months_are_dates(form, saved):
+    months = pd.date_range("2021-01-01", periods=30, freq="MS")
+    content = pd.DataFrame({"month": months, "n": 1}).to_csv(index=False, date_format=form)
+    assert read(saved(content))[0]["month"].tolist() == months.tolist()
+
+
 def test_learned_kinds_keep_their_meaning_in_another_file():
     kinds = {"day": "day_first_date", "zip": "category", "size": "comma_number"}
     table = read_as(pa.table({"day": ["01/02/2024"], "zip": ["90210"], "size": ["1.250"]}), kinds)

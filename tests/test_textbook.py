@@ -107,3 +107,9 @@ def test_minibatches():
     assert_array_equal(np.sort(np.concatenate([x for x, _ in batches[:100]])), rows)
     drawn = np.concatenate([x for x, _ in minibatches(rows, rows, 100, replace=True, seed=0)])
     assert len(drawn) == 10_000 and 6000 < len(set(drawn)) < 6600
+
+
+@pytest.mark.parametrize(("y", "t"), [([[0.99]], [[0]]), ([0.9, 0.2, 0.8], [1, 0, 1])])
+def test_cross_entropy_refuses_yes_or_no_targets_whose_noes_it_would_ignore(y, t):
+    with pytest.raises(ValueError, match="sum to 1"):
+        cross_entropy_error(y, t)

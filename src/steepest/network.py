@@ -33,7 +33,8 @@ _COPIES_IN_TRAINING = 6
 
 def _check_choice(what: str, given: Any, choices: Iterable[str]) -> None:
     if not isinstance(given, str) or given not in choices:
-        raise ValueError(f"Unknown {what} {given!r}. Choose from {', '.join(choices)}.")
+        hint = ' The sigmoid is "logistic".' if given == "sigmoid" else ""
+        raise ValueError(f"Unknown {what} {given!r}. Choose from {', '.join(choices)}.{hint}")
 
 
 def _loss_parameter(loss: str, given: float | None) -> float:
@@ -238,7 +239,7 @@ class Network:
     def examples(self, X: Any, Y: ArrayLike) -> Examples:
         """``X`` and ``Y``, checked and in the engine's form."""
         X, Y, outputs = self._matrix(X), np.asarray(Y, self._dtype), self.sizes[-1]
-        count = X.shape[0]
+        rows, count = self._reader.rows(X), X.shape[0]
         if count == 1 and Y.shape in ((), (outputs,)):
             Y = Y.reshape(1, -1)
         classifies = outputs > 1 and self.loss in ("softmax", "logistic", "squared_error")
@@ -258,7 +259,7 @@ class Network:
             raise ValueError(f"The logistic loss takes targets from 0 to 1; got {targets.max():g}.")
         if self.loss == "softmax" and outputs == 1:
             raise ValueError('A softmax of one output is always 1: use loss="logistic".')
-        return examples(self._reader.rows(X), targets, None, outputs)
+        return examples(rows, targets, None, outputs)
 
     def penalty(self, l2: float) -> float:
         """(l2/2)·ΣW²"""

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy import ndarray
 
 from ..io.model_file import load
-from ..io.training_table import read_target
+from ..io.target_column import doubts_about_numbers, read_target
 from ..tabular import cells
 from ..tabular.kinds import overridden
 from .console import count, note, say
@@ -31,8 +31,8 @@ def run(options: SimpleNamespace) -> None:
     if not data.images:
         if data.target is None:
             raise ValueError(f"Which column of {options.data} is the target? Give --target.")
-        data.table.column(data.target, by_number=False)
-    scores, unlabelled, unknown = Scores(), 0, 0
+        data.target = data.table.counterpart(data.target, getattr(model, "column_types_", ()))
+    scores, unlabelled, unknown, doubts = Scores(), 0, 0, list[str]()
     kind = model._origin.get("target_kind", "number" if classes is None else "category")
     (kind,) = overridden({"": kind}, options.decimal, None).values()
     with data.locating_bad_cells():
@@ -48,12 +48,15 @@ def run(options: SimpleNamespace) -> None:
                 continue
             if classes is None:
                 scores.add_numbers(true, outputs)
+                doubts = doubts or doubts_about_numbers(true)
             else:
                 numbers = _class_numbers(true, classes)
                 scores.add_classes(numbers, outputs)
                 unknown += int((numbers < 0).sum())
     if unknown == scores.rows:
         raise ValueError(f"No row of {options.data} has a target that {options.model} knows.")
+    for doubt in doubts:
+        note(doubt)
     if unlabelled:
         note(f"Left out {count(unlabelled, 'row')} without a target.")
     if unknown:

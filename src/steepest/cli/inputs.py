@@ -57,7 +57,7 @@ class Input:
         wanted, present = list(self._kinds), self.table.names
         needed = [name for name in wanted if self._kinds[name] != "ignore"]
         if by_name:
-            return {name: self.table.column(name, by_number=False) for name in needed}
+            return {name: self.table.counterpart(name, self._kinds) for name in needed}
         trained = self._model._origin.get("columns", [])
         if len(present) == len(trained):
             places = dict(zip(trained, present, strict=True))
@@ -82,7 +82,7 @@ class Input:
         if self.images:
             yield None, run(self.images.rows)
             return
-        rows, notes, unknown = 0, dict[str, str](), Counter[str]()
+        rows, notes, surprises = 0, dict[str, str](), Counter[tuple[str, str]]()
         kinds = {source: self._kinds[name] for name, source in self._sources.items()}
         for batch in self.table.batches():
             if not rows and not self._options.decimal:
@@ -90,19 +90,17 @@ class Input:
                 kinds, notes = restyled(batch, kinds, self.table.separator, learned)
             typed = read_as(batch, kinds).rename_columns(list(self._sources))
             if self._tabular:
-                unknown.update(self._model._bag.codings[0].count_unknown(typed))
+                surprises.update(self._model._bag.codings[0].surprises(typed))
             yield batch, run(self._as_model_input(typed))
             rows += len(batch)
         if not rows:
             raise ValueError(f"{self.table.path} has no rows of data.")
-        for name, number in (+unknown).items():
-            notes[name] = (
-                f"a level that was rare or unseen in training is in {count(number, 'row')}"
-            )
-        for line in self.table.remarks() + [
-            f"In column {name!r}, {text}." for name, text in notes.items()
-        ]:
+        for line in self.table.remarks():
             note(line)
+        for name, text in notes.items():
+            note(f"In column {name!r}, {text}.")
+        for (name, what), number in (+surprises).items():
+            note(f"In column {name!r}, {what} is in {count(number, 'row')}.")
 
     def _as_model_input(self, typed: pa.Table) -> Any:
         if self._tabular:

@@ -48,7 +48,7 @@ class Scores:
         if "accuracy" in scores:
             return f"accuracy {scores['accuracy']:.2%}, log loss {scores['log_loss']:.4f}"
         fit = "" if scores["r2"] is None else f", R² {scores['r2']:.4f}"
-        return f"RMSE {figure(scores['rmse'])}, mean error {figure(scores['mae'])}{fit}"
+        return f"RMSE {figure(scores['rmse'])}, mean absolute error {figure(scores['mae'])}{fit}"
 
 
 def figure(number: float) -> str:

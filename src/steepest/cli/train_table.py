@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from scipy.stats import entropy
 
 from ..io.sniffing import Expected
 from ..io.tables import TableFile
@@ -17,7 +18,7 @@ from .scores import Scores, figure
 from .tables import date_kind, open_table
 from .train import fit_and_save
 
-_COLUMNS_LISTED = 60
+_COLUMNS_LISTED, _CLASSES_LISTED = 60, 6
 _READ_AS = {
     "number": "number",
     "comma_number": "number (decimal comma)",
@@ -52,8 +53,13 @@ def _choose_target(file: TableFile, options: SimpleNamespace) -> str:
 
 def _describe_table(table: TrainingTable, model: Any) -> list[str]:
     file = table.file
-    task = f"{len(model._classes.labels):,} classes" if table.classifies else "a number"
-    task += ", so this is " + ("classification" if table.classifies else "regression")
+    task = "a number, so this is regression"
+    if table.classifies:
+        labels = model._classes.labels.tolist()
+        some = ", ".join(map(repr, labels[:_CLASSES_LISTED])) + ", ..." * (
+            len(labels) > _CLASSES_LISTED
+        )
+        task = f"{len(labels):,} classes ({some}), so this is classification"
     return [
         f"{file.path.name}: {count(table.rows, 'row')} and {count(len(file.names), 'column')}.",
         *file.remarks(),
@@ -73,15 +79,18 @@ def _describe_score(model: Any, true: ndarray) -> list[str]:
     outputs = model.oof_prediction_
     if outputs.ndim == 1:
         scores = Scores().add_numbers(true, outputs)
+        learned = (scores.result()["r2"] or 0) > 0.01
         baseline = f"the mean: RMSE {figure(float(true.std()))}"
     else:
         numbers = model.classes_.searchsorted(true)
         scores, counts = Scores().add_classes(numbers, outputs), np.bincount(numbers)
         commonest = model.classes_.tolist()[counts.argmax()]
+        learned = scores.result()["log_loss"] < 0.99 * entropy(counts)
         baseline = f"{commonest!r}: accuracy {counts.max() / len(true):.2%}"
     return [
         f"On {count(len(true), 'held-out row')}: {scores}.",
-        f"Baseline, always guessing {baseline}.",
+        f"Baseline, always guessing {baseline}."
+        + ("" if learned else " The model does no better."),
     ]
 
 

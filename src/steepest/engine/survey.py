@@ -64,7 +64,10 @@ def survey(X: Any, weights: ndarray | None = None, threads: int = 1) -> Survey:
             centre, totals = _dense_totals(frozen(X, X.dtype), weights, threads)
         low, high, filled, first, second, flaws = totals
         if flaws.any():
-            raise ValueError(NOT_FINITE)
+            raise ValueError(
+                f"{NOT_FINITE} The first such column is number {np.flatnonzero(flaws)[0]}, from 0. "
+                "TabularClassifier and TabularRegressor take missing values."
+            )
         weight = float(weights.sum())
         shift = first / weight
         variance = np.maximum(second / weight - shift * shift, 0)
@@ -100,7 +103,7 @@ def _dense_totals(X: ndarray, weights: ndarray, threads: int) -> tuple[ndarray, 
 
 
 def _sparse_totals(X: Any, weights: ndarray) -> tuple[ndarray, ndarray]:
-    width, flaws = X.shape[1], not np.isfinite(X.data).all()
+    width = X.shape[1]
     entry_weights = np.repeat(weights, np.diff(X.indptr))
     kept = (entry_weights > 0) & (X.data != 0)
     columns, values, entry_weights = (
@@ -118,7 +121,7 @@ def _sparse_totals(X: Any, weights: ndarray) -> tuple[ndarray, ndarray]:
     values -= centre[columns]
     first += np.bincount(columns, entry_weights * values, width)
     second += np.bincount(columns, entry_weights * values * values, width)
-    totals[-1] = flaws
+    totals[-1, X.indices[~np.isfinite(X.data)]] = np.nan
     return centre, totals
 
 

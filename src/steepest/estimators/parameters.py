@@ -113,6 +113,11 @@ def check_parameters(estimator: Any, **own_rules: Rule) -> list[str]:
     return changed
 
 
+def follows_schedule(mlp: Any) -> bool:
+    """Inverse scaling counts rows, and would bring Adam's small rate to nothing within an epoch."""
+    return mlp.solver == "sgd" or (mlp.solver == "adam" and mlp.learning_rate != "invscaling")
+
+
 def _when(test: Callable[[Any], bool], condition: str, *names: str) -> dict[str, Rule]:
     return dict.fromkeys(names, (test, condition))
 
@@ -123,7 +128,6 @@ _IN_EFFECT = {
         'solver is "adam" or "sgd"',
         "batch_size",
         "shuffle",
-        "learning_rate",
         "learning_rate_init",
         "dropout",
         "input_dropout",
@@ -132,7 +136,12 @@ _IN_EFFECT = {
     **_when(lambda mlp: mlp.solver == "sgd", 'solver="sgd"', "momentum", "nesterovs_momentum"),
     **_when(lambda mlp: mlp.solver == "adam", 'solver="adam"', "beta_1", "beta_2", "epsilon"),
     **_when(lambda mlp: mlp.solver == "lbfgs", 'solver="lbfgs"', "max_fun"),
-    **_when(lambda mlp: mlp.learning_rate == "invscaling", 'learning_rate="invscaling"', "power_t"),
+    **_when(follows_schedule, 'solver is "sgd", or "adam" without "invscaling"', "learning_rate"),
+    **_when(
+        lambda mlp: mlp.learning_rate == "invscaling" and mlp.solver == "sgd",
+        'learning_rate="invscaling" and solver="sgd"',
+        "power_t",
+    ),
     **_when(
         lambda mlp: mlp.early_stopping, "early_stopping=True", "validation_fraction", "monitor"
     ),

@@ -8,6 +8,7 @@ from ..engine.settings import Objective, Optimiser
 from ..engine.zeros import MOST_ROWS
 from ..threads import permitted_threads
 from ..training.state import Recipe
+from .parameters import follows_schedule
 
 _AUTO_BATCH = 200
 
@@ -48,7 +49,7 @@ def recipe_of(mlp: Any, objective: Objective, rows: int) -> Recipe:
         batch_rows=int(min(batch, max(rows, MOST_ROWS))),
         rate=mlp.learning_rate_init,
         epochs=int(mlp.max_iter),
-        schedule=mlp.learning_rate if in_batches else "constant",
+        schedule=mlp.learning_rate if follows_schedule(mlp) else "constant",
         power_t=mlp.power_t,
         shuffle=mlp.shuffle,
         tol=mlp.tol,

@@ -22,8 +22,8 @@ _BLIND = 0.1
 def check_gradient(f: Callable[[Any], Any], grad: Any, x: Any, seed: int = 0) -> Report:
     """Hold ``grad(x)`` against finite differences of ``f``. There is no tolerance to tune.
 
-    ``x`` is a number, an array, or a dict of named arrays, and is left alone. ``grad`` returns the
-    same structure; it may also be that gradient itself. ``seed`` picks the random directions.
+    ``x`` is a number, an array, or a list or dict of arrays, and is left alone. ``grad`` returns
+    the same structure; it may also be that gradient itself. ``seed`` picks the random directions.
 
     >>> check_gradient(lambda x: np.sum(x**2), lambda x: 2 * x, [3, 4]).verdict
     'correct'

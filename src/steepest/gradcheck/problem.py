@@ -23,13 +23,24 @@ def _quietly() -> Iterator[None]:
         yield
 
 
+def _container_of(x: Any) -> Any:
+    """None for one array. A list of arrays that share a shape is one array too."""
+    if isinstance(x, Mapping):
+        return dict
+    if isinstance(x, list | tuple) and len({getattr(each, "shape", ()) for each in x}) > 1:
+        return list if isinstance(x, list) else tuple
+    return None
+
+
 class Problem:
     def __init__(self, f: Callable[[Any], Any], grad: Any, x: Any) -> None:
-        self._f, self._grad, self._named = f, grad, isinstance(x, Mapping)
+        self._f, self._grad, self._container = f, grad, _container_of(x)
         try:
-            self.arrays = {k: as_floats(a) for k, a in (x if self._named else {"x": x}).items()}
+            self.arrays = {name: as_floats(array) for name, array in self._named(x).items()}
         except (ValueError, TypeError) as error:
-            raise TypeError("x must be a real number, an array, or a flat dict of them.") from error
+            raise TypeError(
+                "x must be a real number, an array, or a list or dict of them."
+            ) from error
         self.x = self._flat(list(self.arrays.values()))
         if not len(self.x) or not np.isfinite(self.x).all():
             raise ValueError("x must hold at least one number, and no NaN or infinity.")
@@ -41,6 +52,15 @@ class Problem:
         self.value = one_number(returned)
         self.rounding = _rounding(returned) * abs(self.value)
 
+    def _named(self, given: Any) -> Mapping[Any, Any]:
+        """The arrays in x or its gradient. Nothing, if they are not held as x holds them."""
+        if self._container is None:
+            return {"x": given}
+        if self._container is dict:
+            return given if isinstance(given, Mapping) else {}
+        listed = given if isinstance(given, list | tuple) else ()
+        return {f"x[{place}]": array for place, array in enumerate(listed)}
+
     @staticmethod
     def _flat(arrays: list[Any]) -> ndarray:
         return np.concatenate([np.zeros(0), *map(np.ravel, arrays)])
@@ -51,7 +71,9 @@ class Problem:
             name: flat[self.spans[name]].astype(array.dtype).reshape(array.shape)
             for name, array in self.arrays.items()
         }
-        return point if self._named else point["x"]
+        if self._container is None:
+            return point["x"]
+        return point if self._container is dict else self._container(point.values())
 
     def at(self, flat: ndarray) -> float:
         """f, or NaN outside its domain."""
@@ -68,11 +90,12 @@ class Problem:
 
     def gradient_at(self, flat: ndarray) -> ndarray:
         given = self._grad(self._unflat(flat)) if callable(self._grad) else self._grad
-        if self._named and (not isinstance(given, Mapping) or set(given) != set(self.arrays)):
+        given = self._named(given)
+        if set(given) != set(self.arrays):
             raise MisshapenGradient(
-                f"The gradient must be a dict with the keys {list(self.arrays)}."
+                f"The gradient must be a {self._container.__name__} that holds {list(self.arrays)}."
             )
-        parts = [np.asarray(given[name] if self._named else given) for name in self.arrays]
+        parts = [np.asarray(given[name]) for name in self.arrays]
         self.gradient_rounding = max(map(_rounding, parts))
         parts = [part.astype(float) for part in parts]
         for part, (name, array) in zip(parts, self.arrays.items(), strict=True):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..tabular.coding import Category, Coding, Number
+from ..tabular.coding import Coding
 from ..tabular.entries import FARTHEST, REACH
+from ..tabular.features import Category, Number
 from .onnx_graph import Graph
 
 

@@ -6,7 +6,7 @@ import functools
 import io
 import itertools
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -126,17 +126,26 @@ class TableFile:
             raise ValueError(f"{self.path} has no rows of data.")
         return pa.concat_tables(parts), True
 
-    def column(self, wanted: str, by_number: bool = True) -> str:
+    def column(self, wanted: str) -> str:
         """The column of this name or, failing that, this number (from 1; -1 is the last)."""
         wanted = wanted.strip()
         if wanted in self.names:
             return wanted
-        if (
-            by_number
-            and wanted.removeprefix("-").isdecimal()
-            and 0 < abs(int(wanted)) <= len(self.names)
-        ):
+        if wanted.removeprefix("-").isdecimal() and 0 < abs(int(wanted)) <= len(self.names):
             return self.names[int(wanted) - (int(wanted) > 0)]
+        raise self._absence(wanted)
+
+    def counterpart(self, trained: str, others: Collection[str] = ()) -> str:
+        """The column that a model knows by this name, in any case that none of ``others`` has."""
+        trained = trained.strip()
+        if trained in self.names:
+            return trained
+        alike = [n for n in self.names if n.casefold() == trained.casefold() and n not in others]
+        if len(alike) != 1:
+            raise self._absence(trained)
+        return alike[0]
+
+    def _absence(self, wanted: str) -> ValueError:
         by_case = {name.casefold(): name for name in self.names}
         near = [by_case[name] for name in difflib.get_close_matches(wanted.casefold(), by_case)]
         advice = f"Did you mean {' or '.join(map(repr, near))}?"
@@ -147,7 +156,7 @@ class TableFile:
                 if self.has_header
                 else f"Give a number from 1 to {len(self.names)}."
             )
-        raise ValueError(f"{self.path} has no column {wanted!r}. {advice}")
+        return ValueError(f"{self.path} has no column {wanted!r}. {advice}")
 
     def columns(self, wanted: Iterable[str] | None) -> list[str]:
         """``column`` of each name, or of each in a list that commas separate."""

@@ -79,6 +79,9 @@ def write_image_report(
         page.paragraph("Label smoothing keeps the loss above zero, and the confidence modest.")
     page.heading("The worst-predicted images")
     worst = worst[:_WORST_IMAGES]
-    captions = [f"{true[row]}, read as {predicted[row]}" for row in worst]
+    captions = [
+        f"{label}, read rightly" if label == guess else f"{label}, read as {guess}"
+        for label, guess in zip(true[worst], predicted[worst], strict=True)
+    ]
     page.plot(plots.gallery, images[worst], captions, size=(9, 4))
     page.write(path)

@@ -28,7 +28,7 @@ from .bagging import Bagging, epochs_for
 from .cells import count_missing
 from .columns import Columns, learn_columns
 from .folds import chunked_fold, deal_folds, folds_in_memory
-from .frames import to_table
+from .frames import to_table, to_vector
 from .kinds import KINDS, read_as
 from .long_tables import Sample
 from .members import STYLES
@@ -236,14 +236,14 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
         Give it rows that were not trained on. Of many rows, it uses a sample.
         """
         check_is_fitted(self)
-        table = self._read(X)
+        table, y = self._read(X), to_vector(y)
         check_consistent_length(table, y)
         return self._importance(self._bag, table, y)
 
-    def _importance(self, bag: Bag, table: pa.Table, y: Any) -> dict[str, float]:
+    def _importance(self, bag: Bag, table: pa.Table, y: ndarray) -> dict[str, float]:
         rng = np.random.RandomState(0)
         rows = rng.permutation(len(table))[: max(200, _IMPORTANCE_CELLS // table.num_columns)]
-        table, y = table.take(rows), np.asarray(y).ravel()[rows]
+        table, y = table.take(rows), y[rows]
 
         def error(rows: pa.Table) -> float:
             return self._error(y, self._present(bag.predict(rows, self.n_jobs)))

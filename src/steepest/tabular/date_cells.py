@@ -14,7 +14,7 @@ _NAMED_MONTHS = [
     *("%Y-%b-%d", "%d-%b-%y", "%b-%d-%y", "%d%b%Y"),
 ]
 _DAYS = {
-    "date": ["%Y-%m-%d", *_NAMED_MONTHS],
+    "date": ["%Y-%m-%d", *_NAMED_MONTHS, "%Y-%m", "%b-%Y", "%B-%Y"],
     "day_first_date": ["%d-%m-%Y", "%d-%m-%y"],
     "month_first_date": ["%m-%d-%Y", "%m-%d-%y"],
     "year_first_date": ["%y-%m-%d"],
@@ -22,7 +22,7 @@ _DAYS = {
 DATE_KINDS = tuple(_DAYS)
 DATE_PATTERN = (
     r"^([A-Z][a-z]+,? )?(\d{1,4}|[A-Za-z]{3,9})[-/. 年]+(\d\d?|[A-Za-z]{3,9})[-/., 月]+\d{1,4}"
-    r"|^\d\d[A-Za-z]{3}\d{4}|^\d\d?:\d\d"
+    r"|^\d\d[A-Za-z]{3}\d{4}|^\d\d?:\d\d|^(19|20)\d\d[-/]\d\d$|^[A-Za-z]{3,9}[- ](19|20)\d\d$"
 )
 _TIMES = ["", "-%H:%M:%S", "-%H:%M", "-%I:%M:%S-%p", "-%I:%M-%p", "-%I:%M%p"]
 _TIME = pa.timestamp("s")

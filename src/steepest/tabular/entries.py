@@ -1,4 +1,4 @@
-"""The compiled loop that makes sparse rows of features. ``coding`` explains the code."""
+"""The compiled loop that makes sparse rows of features. ``features`` explains the code."""
 
 import math
 

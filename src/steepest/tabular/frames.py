@@ -1,6 +1,7 @@
 """Any data frame or array as an Arrow table."""
 
 import contextlib
+import os
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -15,6 +16,8 @@ def to_table(X: Any) -> tuple[pa.Table, bool]:
     """The table, and whether it had names of its own. If not, its columns are "0", "1"..."""
     if isinstance(X, pa.Table):
         names, columns = X.column_names, X.columns
+    elif isinstance(X, str | os.PathLike):
+        raise TypeError("Only fit, predict and predict_proba read files. Give a data frame here.")
     elif hasattr(X, "collect"):
         raise TypeError("X is a lazy frame. Call its collect() first.")
     elif nw.dependencies.is_into_dataframe(X):
@@ -36,6 +39,11 @@ def to_table(X: Any) -> tuple[pa.Table, bool]:
 
 def to_vector(y: Any) -> np.ndarray:
     """Through Arrow, since NumPy would turn a nullable integer or boolean into floats."""
+    if isinstance(y, str):
+        raise TypeError(
+            f"y is the name {y!r}, which serves only when fit reads a file. With a data frame, "
+            f"give X without that column, and frame[{y!r}] as y."
+        )
     if nw.dependencies.is_into_series(y):
         column = cells.decoded(_column(nw.from_native(y, series_only=True)))
         if column.null_count:

@@ -87,4 +87,9 @@ def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:
     y, t = _paired(y, t)
     if y.min() < 0 or y.max() > 1 + 1e-6 or t.min() < 0:
         raise ValueError("y and t must hold probabilities, from 0 to 1. Is a softmax missing?")
+    if not np.allclose(t.sum(axis=1), 1, atol=1e-2):
+        raise ValueError(
+            "Each row of t must sum to 1, as its zeros add no loss. For one probability p of a "
+            "yes or no, give y = [1 − p, p] and the label 0 or 1."
+        )
     return abs(float(np.sum(t * np.log(np.clip(y, np.finfo(y.dtype).tiny, 1))) / len(y)))
