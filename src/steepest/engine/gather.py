@@ -27,8 +27,10 @@ def _exact_vectors(array: Array) -> Iterator[tuple[Value, Value]]:
 
 
 @kernel
-def _scale(row: Array, offset: Array, factor: Array, out: Array) -> None:
+def _scale(row: Array, coming: Array, offset: Array, factor: Array, out: Array) -> None:
+    """It fetches a coming row as it goes, since a processor drops a burst of requests."""
     for column, x in _exact_vectors(row):
+        coming.prefetch(column)
         out[column] = (x - offset.vector(column)) * factor.vector(column)
 
 
@@ -50,9 +52,8 @@ def gather_dense(rows: Rows, picks: ndarray, left: int, right: int, out: ndarray
     offset, factor = rows.offset[left:], rows.factor[left:]
     ahead = max(_ROWS_AHEAD, _ENTRIES_AHEAD // (right - left))
     for i in range(len(out)):
-        if i + ahead < len(picks):
-            _prefetch(rows.dense[picks[i + ahead]], left, right)
-        _scale(rows.dense[picks[i], left:right], offset, factor, out[i])
+        coming = rows.dense[picks[min(i + ahead, len(picks) - 1)], left:right]
+        _scale(rows.dense[picks[i], left:right], coming, offset, factor, out[i])
 
 
 @compiled
