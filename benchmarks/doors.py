@@ -90,6 +90,27 @@ def many_rows(library):
     return each_call(_predictor(library, 100_000), 3)
 
 
+def one_frame_row(library):
+    import pandas as pd
+
+    X, y = table(2000, 20, 4)
+    frame = pd.DataFrame(X).add_prefix("x")
+    model, row = LIBRARIES[library].MLPClassifier(max_iter=2).fit(frame, y), frame[:1]
+    return each_call(lambda: model.predict_proba(row), 200)
+
+
+def sparse_rows(library):
+    X = scipy.sparse.random_array((400, 50_000), density=0.001, format="csr", rng=0)
+    model, rows = LIBRARIES[library].MLPClassifier(max_iter=1).fit(X, np.arange(400) % 20), X[:100]
+    return each_call(lambda: model.predict_proba(rows), 50)
+
+
+def early_stopping(library):
+    X, y = table(500, 20, 0)
+    model = LIBRARIES[library].MLPRegressor(early_stopping=True, n_iter_no_change=200)
+    return each_call(lambda: model.fit(X, y), 1)
+
+
 def to_98_percent(library):
     """Of 48 recipes, the quickest to reach 98% on images held out from the training set."""
     (X, y), (X_test, y_test) = images("mnist")
@@ -215,6 +236,9 @@ PEERS = {
     lbfgs: ["sklearn"],
     one_row: ["onnxruntime", "sklearn"],
     many_rows: ["onnxruntime", "sklearn"],
+    one_frame_row: ["sklearn"],
+    sparse_rows: ["sklearn"],
+    early_stopping: ["sklearn"],
     to_98_percent: ["torch", "jax"],
     read_csv: ["duckdb"],
     mnist_command: ["sklearn"],

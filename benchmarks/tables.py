@@ -1,4 +1,4 @@
-"""Error and fit time on real tables, against default CatBoost in the same run.
+"""Error and time on real tables, against default CatBoost in the same run.
 
 python benchmarks/tables.py [--split SEED] [TABLE...]
 
@@ -27,11 +27,15 @@ def split(name, seed):
 
 
 def measure(model, X, y, X_test, y_test):
-    seconds, _ = best_seconds(lambda: model.fit(X, y), 1)
-    if hasattr(model, "predict_proba"):
-        errors = model.predict_proba(X_test) - (y_test[:, None] == model.classes_)
-        return np.sqrt((errors**2).sum(1).mean()), seconds
-    return np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2)) / y_test.std(), seconds
+    """The error, and the seconds to fit and to predict."""
+    fitting, _ = best_seconds(lambda: model.fit(X, y), 1)
+    predict = getattr(model, "predict_proba", model.predict)
+    predicting, outputs = best_seconds(lambda: predict(X_test), 2)
+    if outputs.ndim == 2:
+        squares = ((outputs - (y_test[:, None] == model.classes_)) ** 2).sum(1)
+    else:
+        squares = (outputs - y_test) ** 2 / y_test.var()
+    return np.sqrt(squares.mean()), fitting, predicting
 
 
 def ours(name, seed):
@@ -54,21 +58,14 @@ if __name__ == "__main__":
     parser.add_argument("--split", type=int, default=0)
     options = parser.parse_args()
     TabularRegressor(max_iter=1).fit(np.eye(9), np.arange(9))  # Load the compiled engine.
-    print_header("Table", "Error", "CatBoost's", "Ratio", "Seconds", "CatBoost's", "Ratio")
+    print_header(
+        "Table", "Error", "CatBoost's", "Ratio", "Fit, s", "CatBoost's", "Ratio", "Predict, ratio"
+    )
     ratios = []
     for name in options.tables:
-        (error, seconds), (peer_error, peer_seconds) = (
-            f(name, options.split) for f in (ours, theirs)
-        )
-        ratios.append((error / peer_error, seconds / peer_seconds))
-        print_row(
-            name,
-            f"{error:.4f}",
-            f"{peer_error:.4f}",
-            f"{ratios[-1][0]:.3f}",
-            f"{seconds:.1f}",
-            f"{peer_seconds:.1f}",
-            f"{ratios[-1][1]:.2f}",
-        )
-    error, seconds = np.exp(np.log(ratios).mean(0))
-    print_row("geometric mean", "", "", f"{error:.3f}", "", "", f"{seconds:.2f}")
+        both = np.array([contender(name, options.split) for contender in (ours, theirs)])
+        ratios.append(ratio := both[0] / both[1])
+        errors, fits = [f"{e:.4f}" for e in both[:, 0]], [f"{s:.1f}" for s in both[:, 1]]
+        print_row(name, *errors, f"{ratio[0]:.3f}", *fits, f"{ratio[1]:.2f}", f"{ratio[2]:.1f}")
+    error, fit, predict = np.exp(np.log(ratios).mean(0))
+    print_row("geometric mean", "", "", f"{error:.3f}", "", "", f"{fit:.2f}", f"{predict:.1f}")

@@ -4,6 +4,8 @@ import inspect
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
@@ -326,3 +328,29 @@ def test_a_callbacks_edits_take_effect():
 
     model.fit(X, NUMBERS, callback=prune)
     assert max(drift[1:]) < 0.01 and not model.coefs_[0][1].any()
+
+
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_array])
+def test_a_rows_prediction_does_not_depend_on_its_company(form):
+    model = MLPClassifier((150, 70), max_iter=2, random_state=0).fit(form(X), TARGETS["multiclass"])
+    together = model.predict_proba(form(X))
+    for count in (1, 2, 16, 17, 100):
+        assert_array_equal(model.predict_proba(form(X[:count])), together[:count])
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_a_short_frame_is_checked_and_read_as_a_long_one_is(kind):
+    columns = {"a": X[:, 0], "b": X[:, 1].astype("float32"), "c": np.arange(len(X))}
+    frame = kind(columns)
+    model = MLPRegressor(max_iter=2).fit(frame, NUMBERS)
+    assert_array_equal(model.predict(frame[:3]), model.predict(frame)[:3])
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[["b", "a", "c"]][:3])
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(kind(columns | {"a": X[:, 0] * np.nan})[:3])
+
+
+def test_a_regressors_validation_score_is_scikit_learns_r2():
+    y, weights = np.column_stack([NUMBERS, X[:, 2], np.zeros(len(X))]), X[:, 3] ** 2
+    model = MLPRegressor(max_iter=3).fit(X, y, X_val=X, y_val=y, sample_weight_val=weights)
+    assert_allclose(model.validation_scores_[-1], model.score(X, y, weights))

@@ -363,3 +363,9 @@ def test_inverse_scaling_does_not_stall_adam():
 def test_a_missing_value_is_named_by_its_column(form):
     with pytest.raises(ValueError, match=r"NaN.*number 2, from 0.*Tabular"):
         C().fit(form([[1, 2, np.nan], [3, 4, 5]]), [0, 1])
+
+
+def test_a_subnormal_epsilon_is_no_division_by_zero():
+    model = R(hidden_layer_sizes=50, activation="tanh", epsilon=1e-40, max_iter=3, random_state=0)
+    losses = model.fit(X.astype("float32"), Y).loss_curve_
+    assert losses[-1] < losses[0]

@@ -251,7 +251,7 @@ class Network:
             raise ValueError(NOT_FINITE)
         if not np.isfinite(targets).all():
             raise ValueError("Y contains NaN or infinity.")
-        if targets.shape[1] < outputs and not np.isin(targets, np.arange(outputs)).all():
+        if targets.shape[1] < outputs and (targets != targets.round().clip(0, outputs - 1)).any():
             raise ValueError(f"One column of Y must hold class numbers from 0 to {outputs - 1}.")
         if self.link != "identity" and targets.min() < 0:
             raise ValueError(f"The {self.loss} loss takes no negative targets.")

@@ -26,7 +26,10 @@ from .values import Array, Value
 _FEW_ROWS = frozen(np.arange(16), np.int64)
 _SWEEP_ROWS = 64
 # Multiplications in the part that a thread takes at a time: a millisecond's worth or more.
-_LEAST_PART, _MOST_PART = 30_000_000, 400_000_000
+_LEAST_PART, _MOST_PART = 50_000_000, 400_000_000
+_WORK_A_ROW_BESIDES = 1000  # What reading it and writing its outputs cost.
+# A padded copy of the parameters is quicker to read, but must be read this often to repay itself.
+_READS_A_COPY, _LEAST_PADDED = 32, 2_000_000
 
 
 @kernel
@@ -87,15 +90,26 @@ def _infer(
 
 @functools.lru_cache(64)
 def _prepare(
-    shape: Shape, dtype: np.dtype, link: str, objective: Objective | None, few: bool, sparse: bool
+    shape: Shape,
+    dtype: np.dtype,
+    link: str,
+    objective: Objective | None,
+    sweep_rows: int,
+    sparse: bool,
+    padded: bool,
 ) -> tuple[layout.Layout, ndarray, tuple[ndarray, ndarray]]:
-    rows = len(_FEW_ROWS) if few else _SWEEP_ROWS
-    places = layout.for_inference(*shape, dtype, rows, sparse, padded=not few)
+    places = layout.for_inference(*shape, dtype, sweep_rows, sparse, padded)
     jobs = places.job.copy()
     jobs["link"] = code_of(link, LINKS)
     if objective:
         objective.write(jobs[0], shape.sizes[-1])
     return places, jobs, (frozen(np.zeros((0, 1)), dtype), frozen((), dtype))
+
+
+def _work_a_row(shape: Shape, rows: Rows) -> int:
+    """Multiplications. A sparse row reads only some of the first layer."""
+    unread = shape.sizes[0] - len(rows.values) // count_rows(rows) if len(rows.starts) else 0
+    return shape.parameter_count - unread * shape.sizes[1]
 
 
 def infer(
@@ -118,34 +132,35 @@ def infer(
         picks is not None and not 0 <= picks.min() <= picks.max() < available
     ):
         raise ValueError("These rows do not fit the network.")
-    few = count <= len(_FEW_ROWS)  # Too few to repay a padded copy of the parameters.
-    places, jobs, no_targets = _prepare(shape, dtype, link, objective, few, len(rows.starts) > 0)
+    few, sparse = count <= len(_FEW_ROWS), len(rows.starts) > 0
+    cost = 0 if few else _work_a_row(shape, rows)
+    padded = not few and count * cost > _READS_A_COPY * shape.parameter_count + _LEAST_PADDED
+    sweep_rows = len(_FEW_ROWS) if few else _SWEEP_ROWS
+    places, jobs, no_targets = _prepare(shape, dtype, link, objective, sweep_rows, sparse, padded)
     examples = given if objective else Examples(rows, *no_targets)
     run, out = _infer(dtype), np.empty((count, shape.sizes[-1]), dtype)
-    if few:
+    if padded:
+        flat, parameters = parameters, aligned((places.parameter_size,), dtype)
+        Padded(shape, places.layers, parameters).load(flat)
+    if few:  # One row takes ten microseconds, so even a closure would show.
         scratch, own = np.empty(places.scratch_size, dtype), np.empty(places.own_size, dtype)
         picked = _FEW_ROWS[:count] if picks is None else frozen(picks, np.int64)
         loss, flaws = run(jobs, places.layers, parameters, scratch, own, examples, picked, out)
     else:
-        padded = aligned((places.parameter_size,), dtype)
-        Padded(shape, places.layers, padded).load(parameters)
-        cost = shape.parameter_count + 1000
+        cost += _WORK_A_ROW_BESIDES
         work = min(max(count * cost // 8, _LEAST_PART), _MOST_PART)
         step = round_up(work // cost + 1, _SWEEP_ROWS)
 
         def run_part(start: int) -> tuple[float, float]:
-            stop = min(start + step, count)
-            picked = frozen(
-                np.arange(start, stop) if picks is None else picks[start:stop], np.int64
-            )
-            scratch, own = (
-                aligned((places.scratch_size,), dtype),
-                aligned((places.own_size,), dtype),
-            )
-            return run(jobs, places.layers, padded, scratch, own, examples, picked, out[start:stop])
+            part = slice(start, min(start + step, count))
+            picked = frozen(np.arange(start, part.stop) if picks is None else picks[part], np.int64)
+            memory = aligned((places.scratch_size + places.own_size,), dtype)
+            scratch, own = memory[: places.scratch_size], memory[places.scratch_size :]
+            return run(jobs, places.layers, parameters, scratch, own, examples, picked, out[part])
 
         threads = permitted_threads(n_jobs) if count > step else 1
-        loss, flaws = np.sum(share_out(run_part, range(0, count, step), threads), axis=0)
+        parts = share_out(run_part, range(0, count, step), threads)
+        loss, flaws = map(sum, zip(*parts, strict=True))
     if flaws != 0:
         raise ValueError(NOT_FINITE)
     return out, float(loss)

@@ -19,10 +19,11 @@ WIDEST_STRIP = 13
 # Rows of a tile, by its width in vectors. Twelve sums hide a multiply-add's latency.
 _TILE_ROWS = {1: (8,), 2: (6, 2), 3: (4,)}
 # A tile's strip of the right-hand matrix stays in the first-level cache if it is this deep.
-_TILE_DEPTH = 128
+_TILE_DEPTH = 2 * WORD
 # Skipping zeros pays in products at least this deep, with at most this share of non-zeros.
 _SKIPPING_DEPTH, _SKIPPING_SHARE = 16, 0.76
-_FEWEST_TILED_ROWS = 3
+# A row needs this many vectors to hide latency. Then it also beats a tile that is half empty.
+_NARROWEST_ROW, _FEWEST_TILED_ROWS = 4, 3
 
 
 @contextmanager
@@ -77,12 +78,14 @@ def multiply(left: ndarray, right: ndarray, start: ndarray, factors: ndarray, ou
     """out = start + left·right, then times ``factors`` entry by entry, if there are any.
 
     Images and ReLU layers are mostly zeros. Skipping those changes the time but not the sums.
-    ``out`` has at most ``zeros.MOST_ROWS`` rows.
+    ``out`` has at most ``zeros.MOST_ROWS`` rows. It may be ``factors`` itself in a product at most
+    a ``WORD`` deep, which takes one slab.
     """
     depth, width = right.shape
-    worth_a_look = depth >= _SKIPPING_DEPTH and width * right.itemsize >= 4 * VECTOR_BYTES
-    skipping = worth_a_look and nonzero_share(left[: len(out)]) < _SKIPPING_SHARE
-    skipping |= len(out) < _FEWEST_TILED_ROWS and width * right.itemsize >= 4 * VECTOR_BYTES
+    skipping = width * right.itemsize >= _NARROWEST_ROW * VECTOR_BYTES and (
+        len(out) < _FEWEST_TILED_ROWS
+        or (depth >= _SKIPPING_DEPTH and nonzero_share(left[: len(out)]) < _SKIPPING_SHARE)
+    )
     slabs = (depth + _TILE_DEPTH - 1) // _TILE_DEPTH
     slab = WORD if skipping else (depth + slabs - 1) // slabs
     for first in range(0, depth, slab):

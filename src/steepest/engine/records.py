@@ -66,7 +66,7 @@ JOB = _record(
     shard_rows=int,  # Threads share a wave by shards, whose edges do not depend on their number.
     part_rows=int,  # Small layers sum their gradient by parts, each of one or more shards.
     sweep_rows=int,  # How many rows go forward together.
-    all_small=bool,
+    all_small=bool,  # And no caller reads the scratch.
     middle=int,  # If not zero, the first layer's inputs are halved here; see `shards`.
     zeros=REGION,  # in the scratch
     second_inputs=REGION,  # The inputs from `middle` on, and their part of z[1].
@@ -137,6 +137,7 @@ class Seat(NamedTuple):
     thread: int
     threads: int
     replicating: bool  # Whether there are parts enough for each thread to form its own.
+    private: bool  # Whether, besides, all layers are small, so that no other thread reads its rows.
 
 
 class Wave(NamedTuple):

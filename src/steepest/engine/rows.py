@@ -71,6 +71,7 @@ class Reader:
         self.width, self.dtype = width, dtype
         offsets, factors = np.zeros((2, width + SLACK), dtype)
         offsets[:width], factors[:width] = offset, 1 / scale
+        self._shifts, self._stretches = offsets.any(), (factors[:width] != 1).any()
         self._blank = Rows(
             frozen(np.zeros((0, width)), dtype),
             frozen(offsets, dtype),
@@ -91,11 +92,11 @@ class Reader:
         from scipy.sparse import csr_array
 
         offset, factor = self._blank.offset[: self.width], self._blank.factor[: self.width]
-        if offset.any():  # Only the shifted columns fill in.
+        if self._shifts:  # Only the shifted columns fill in.
             X = X - csr_array(np.ones((X.shape[0], 1), self.dtype)) @ csr_array(offset[None])
             X.sum_duplicates()
         values = X.data.astype(self.dtype, copy=False)
-        if (factor != 1).any():
+        if self._stretches:
             values = values * factor[X.indices]
         if not np.isfinite(values).all():
             raise ValueError(NOT_FINITE)

@@ -57,6 +57,8 @@ class Optimiser(NamedTuple):
     rate_factors: tuple[tuple[float, float], ...] = ()  # For each layer's weights and biases.
     runs: tuple[int, ...] = ()  # Lengths of sparse runs; see `runs`. They take no L2 penalty.
 
-    def write(self, job: np.void) -> None:
+    def write(self, job: np.void, dtype: np.dtype) -> None:
         job["rule"], job["weight_decay"] = code_of(self.rule, RULES), self.weight_decay
-        job["beta_1"], job["beta_2"], job["epsilon"] = self.beta_1, self.beta_2, self.epsilon
+        job["beta_1"], job["beta_2"] = self.beta_1, self.beta_2
+        # The engine takes a subnormal number for zero, and Adam would then divide zero by zero.
+        job["epsilon"] = max(self.epsilon, float(np.finfo(dtype).tiny))

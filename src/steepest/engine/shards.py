@@ -95,13 +95,12 @@ def propagate(
     if len(cuts):
         first, last = _edge(mine, shards, rows), _edge(others, shards, rows)
         gather_sparse(examples.rows, wave, first, last, layers[0].dropout, memory)
-    # Rows that no other thread will read go in short sweeps, each moved to the top of the scratch,
-    # which so stays in cache. Large layers take all at once, to fetch their weights once.
-    private = seat.replicating and job.all_small
-    together = job.sweep_rows // job.shard_rows if private else shards
+    # Private rows go in sweeps of whole parts, each moved to the top of the scratch, which so stays
+    # in cache. Large layers take all at once, to fetch their weights once.
+    together = job.sweep_rows // job.part_rows * in_a_part if seat.private else shards
     for sweep in range(mine, others, together):
         end = min(sweep + together, others)
-        moved = _edge(sweep, shards, rows) if private else 0
+        moved = _edge(sweep, shards, rows) if seat.private else 0
         first, last = _edge(sweep, shards, rows) - moved, _edge(end, shards, rows) - moved
         sums = view(scratch, layers[1].values)[first:last]
         if len(cuts):

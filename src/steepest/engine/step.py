@@ -97,6 +97,7 @@ def _update_block(
     first = view(state[FIRST_MOMENT], block.region)
     second = view(state[SECOND_MOMENT], block.region)
     if len(memory.joined) and block.cut >= 0:
+        # A sparse layer is never small, so ``rest`` is zeros.
         joined, gates = memory.joined[block.first_row :], memory.gates[block.cut]
         update_runs(job, step, block.rate_factor, joined, gates, sums, rest, weights, first, second)
         return 0.0
@@ -122,13 +123,13 @@ def train(
 ) -> int:
     """Run whole waves of the plan from ``position`` until ``stop``. Returns the new position."""
     job, turn = jobs[0], 0
-    seat = Seat(thread, threads, replicating=threads <= memory.parts.shape[1])
+    replicating = threads <= memory.parts.shape[1]
+    seat = Seat(thread, threads, replicating, private=replicating and job.all_small)
     replica = memory.state
     if seat.replicating and thread:
         replica = memory.replicas[thread - 1]
         copy(memory.state, replica)
-    private = seat.replicating and job.all_small
-    scratch, own = memory.scratch[thread * private], memory.own[thread]
+    scratch, own = memory.scratch[thread * seat.private], memory.own[thread]
     desk = Desk(job, layers, memory.state[PARAMETERS], replica[PARAMETERS], scratch, own)
     if not meet(barrier, threads):
         return position
@@ -160,7 +161,7 @@ def train(
             if owners[number] == thread:
                 wave.losses[-1 - number] += wave.loss_share * penalty
         position += wave.rows
-        if not private or position >= stop:
+        if not seat.private or position >= stop:
             meet(barrier, threads)
         elif threads > 1:
             turn = 1 - turn  # Others may still be reading this wave's parts.

@@ -61,7 +61,7 @@ class Workspace:
 
     def _describe(self, objective: Objective, optimiser: Optimiser) -> None:
         objective.write(self._job, self.shape.sizes[-1])
-        optimiser.write(self._job)
+        optimiser.write(self._job, self.dtype)
         self._job["batch_rows"] = self.batch_rows
         self._layers["dropout"][: len(objective.dropout)] = objective.dropout
         if optimiser.rate_factors:
@@ -109,17 +109,18 @@ class Workspace:
     def moments(self) -> list[ndarray]:
         """The update rule's state, laid out as the parameters; then any gates'."""
         count, gates = self.shape.parameter_count, self._gate_views()
-        moments = [padded.store(np.empty(count, self.dtype)) for padded in self._padded_moments()]
+        moments = [padded.store(np.empty(count, self.dtype)) for padded in self._padded_moments]
         return [*moments, np.concatenate(gates, axis=-1)] if gates else moments
 
     @moments.setter
     def moments(self, moments: list[ndarray]) -> None:
-        for flat, padded in zip(moments, self._padded_moments(), strict=False):
+        for flat, padded in zip(moments, self._padded_moments, strict=False):
             padded.load(flat)
         start = 0
         for gates in self._gate_views():
             gates[:] = moments[-1][..., start : (start := start + gates.shape[-1])]
 
+    @functools.cached_property
     def _padded_moments(self) -> list[Padded]:
         return [Padded(self.shape, self._layers, plane) for plane in self._moment_planes]
 

@@ -19,6 +19,7 @@ from .scaling import Scaling
 from .targets import Classes, Tally
 
 _SIGNS = np.array([-1, 1], np.float32)
+_TINY = 1e-30  # A probability below this has lost digits that its logit still holds.
 
 
 class MLPClassifier(ClassifierMixin, BaseMLP):
@@ -168,11 +169,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self._model.predict(rows, self.n_jobs)
 
     def _log_probabilities(self, rows: Any) -> ndarray:
-        logits, probabilities = self._logits(rows), self._probabilities(rows)
+        probabilities = self._probabilities(rows)
+        if probabilities.min() > _TINY:
+            return np.log(probabilities)
+        logits = self._logits(rows)
         if self._model.network.link == "logistic":
             logits = log_expit(logits)
         exact = logits if self._classes.loss == "logistic" else log_softmax(logits, axis=1)
-        return np.log(probabilities, out=exact, where=probabilities > 1e-30)
+        return np.log(probabilities, out=exact, where=probabilities > _TINY)
 
     def _tidy_targets(self, y: Any) -> ndarray:
         y = y.toarray() if is_sparse(y) else y

@@ -15,6 +15,7 @@ from .base import Estimator
 from .scaled_network import ScaledNetwork
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_FEW_ROWS = 256  # A longer data frame might be sparse, or costly to convert twice.
 
 
 class FittedMLP(Estimator):
@@ -115,15 +116,23 @@ class FittedMLP(Estimator):
             raise ValueError(f"layer is {layer}, but there are {hidden} hidden layers.")
         return self._apply(lambda rows: self._model.hidden(rows, layer % hidden, self.n_jobs), X)
 
-    def _is_ready(self, X: Any) -> bool:
-        """Whether scikit-learn's validation, which costs more than a prediction, can be skipped."""
-        return (
-            type(X) is ndarray
-            and X.dtype in FLOATS
-            and X.shape[1:] == (self.n_features_in_,)
-            and len(X) > 0
-            and "feature_names_in_" not in vars(self)
-        )
+    def _ready(self, X: Any) -> Any:
+        """``X`` as a matrix, if it plainly passes scikit-learn's validation. Else None.
+
+        That validation costs far more than a small prediction.
+        """
+        names = vars(self).get("feature_names_in_")
+        if names is not None:
+            small = (
+                hasattr(X, "columns") and len(getattr(X, "shape", ())) == 2 and len(X) <= _FEW_ROWS
+            )
+            if not (small and list(X.columns) == names.tolist()):
+                return None
+            X = np.asarray(X)
+        elif type(X) is not ndarray and not (is_sparse(X) and X.format == "csr"):
+            return None
+        fits = X.dtype in FLOATS and X.shape[1:] == (self.n_features_in_,) and X.shape[0] > 0
+        return X if fits else None
 
     def _checked(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
         """The engine finds NaN and infinity as it reads, which saves a pass."""
@@ -135,8 +144,8 @@ class FittedMLP(Estimator):
 
     def _apply(self, function: Callable[[Any], ndarray], X: Any) -> Any:
         self._fitted()
-        if self._is_ready(X):
-            return function(X)
+        if (ready := self._ready(X)) is not None:
+            return function(ready)
         if is_large(X):
             return by_chunks(lambda chunk: self._apply(function, chunk), X)
         return function(self._checked(X, reset=False))

@@ -93,9 +93,11 @@ class PreparingMLP(FittedMLP, metaclass=ABCMeta):
         if fresh and type(X) is ndarray and X.ndim == 2 and X.size:
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
-        if not (
-            plain_y and hasattr(self, "n_features_in_") and self._is_ready(X) and len(y) == len(X)
-        ):
+        known = plain_y and (not fresh or type(X) is ndarray) and hasattr(self, "n_features_in_")
+        ready = self._ready(X) if known else None
+        if type(ready) is ndarray and len(ready) == len(y):
+            X = ready
+        else:
             X, y = self._checked(X, y, reset=fresh, multi_output=True)
         X = X if is_sparse(X) else np.ascontiguousarray(X)
         return Dataset(X, self._tidy_targets(y), checked_weights(weights, X.shape[0]), large=False)

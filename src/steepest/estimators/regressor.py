@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
@@ -150,7 +149,15 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def _score_outputs(self, outputs: ndarray, y: ndarray, weights: ndarray | None) -> float:
         if not np.isfinite(outputs).all():
             return -np.inf
-        return float(r2_score(y, self._model.in_target_units(outputs), sample_weight=weights))
+        return _r2(y.reshape(outputs.shape), self._model.in_target_units(outputs), weights)
+
+
+def _r2(true: ndarray, predicted: ndarray, weights: ndarray | None) -> float:
+    """scikit-learn's ``r2_score`` without its checks, which take longer than a small epoch."""
+    errors = np.average((true - predicted) ** 2, axis=0, weights=weights)
+    spreads = np.average((true - np.average(true, 0, weights)) ** 2, axis=0, weights=weights)
+    unexplained = np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)
+    return float(1 - unexplained.mean())
 
 
 def _encode(
