@@ -257,3 +257,20 @@ def test_a_survey_matches_numpy(rows, columns, dtype):
     assert_array_equal(found[2:5], [kept.min(0), kept.max(0), (kept != 0).sum(0)])
     repeated = X.astype(float).repeat(weights, axis=0)
     assert_allclose(found[5:], [repeated.mean(0), repeated.var(0)], atol=1e-9)
+
+
+def test_a_team_does_not_judge_helpers_by_their_cold_start(monkeypatch):
+    clock, warm_rows = [0.0], [0]
+    monkeypatch.setattr("steepest.engine.team.time.perf_counter", lambda: clock[0])
+
+    def call(work, position, stop, threads):
+        warm_rows[0] *= threads == 2
+        for _ in range(stop - position):
+            clock[0] += 1e-5 if threads == 1 else 0.6e-5 if warm_rows[0] > 350 else 1.5e-5
+            warm_rows[0] += threads == 2
+        return stop
+
+    team = Team(2, work_a_row=200_000)
+    team._call = call
+    team.run(None, 20_000, lambda position: None)
+    assert clock[0] < 1.1 * 20_000 * 0.6e-5

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -17,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from steepest import MLPClassifier
 from steepest.engine.survey import survey
-from steepest.threads import permitted_threads
+from steepest.threads import current_core, leave_core, permitted_threads
 
 rng = np.random.RandomState(0)
 X = rng.randn(1500, 70) * (rng.rand(1500, 70) < 0.2) * 30
@@ -155,3 +156,10 @@ def test_a_sparse_survey_in_parts_matches_the_dense_one(monkeypatch):
         survey(scipy.sparse.csr_array(X), weights), survey(X, weights), strict=True
     ):
         assert_allclose(sparse, dense, atol=1e-10)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says which core a thread is on.")
+def test_leaving_a_core_keeps_the_threads_permitted_cores():
+    permitted = os.sched_getaffinity(0)
+    leave_core(current_core())
+    assert os.sched_getaffinity(0) == permitted

@@ -1,7 +1,10 @@
 """How many threads may be used, and a way to share independent work among them."""
 
+import contextlib
+import ctypes
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +30,29 @@ def _cores(_process: int) -> int:
     import joblib
 
     return joblib.cpu_count()
+
+
+@functools.cache
+def _c_library() -> ctypes.PyDLL:
+    return ctypes.PyDLL(None)
+
+
+def current_core() -> int | None:
+    """The core that this thread is on. None except on Linux."""
+    return _c_library().sched_getcpu() if sys.platform == "linux" else None
+
+
+def leave_core(core: int | None) -> None:
+    """Move this thread off a core, but leave it free to return.
+
+    Linux may start a thread beside its parent, and keep the two there while they wait for each
+    other. It does so when a BLAS thread is idling, by spinning, on the other core.
+    """
+    if core is not None and core == current_core():
+        permitted = os.sched_getaffinity(0)
+        with contextlib.suppress(OSError):  # There is no other core, or moving is forbidden.
+            os.sched_setaffinity(0, permitted - {core})
+            os.sched_setaffinity(0, permitted)
 
 
 def share_out(
