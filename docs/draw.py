@@ -23,9 +23,9 @@ def draw_speed():
         ax.bar_label(ax.bar(places, ratios, 0.26, color=colour, label=peer), fmt="%.1f", size=8)
     ax.set_xticks(range(len(rows)), [row[0] for row in rows])
     ax.set(
-        title="How many times longer an epoch takes than in steepest", yscale="log", ylim=(1, 40)
+        title="How many times longer an epoch takes than in steepest", yscale="log", ylim=(1, 70)
     )
-    ax.set_yticks([1, 2, 5, 10, 20], ["1×", "2×", "5×", "10×", "20×"])
+    ax.set_yticks([1, 2, 5, 10, 20, 50], ["1×", "2×", "5×", "10×", "20×", "50×"])
     ax.minorticks_off()
     ax.legend(frameon=False, loc="upper left", ncols=3)
     plt.savefig(DOCS / "pictures/speed.png", dpi=100)
