@@ -148,9 +148,14 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
             self.n_iter_ = len(self.loss_curve_)
         if interruption:
             raise interruption
-        # Only the first fold's networks can be measured on rows that none of them saw.
-        unseen, first = held.take(bagging.first_fold), self._bag.of_fold(0)
-        return HeldOut(held, functools.partial(self._importance, first, unseen.table, unseen.y))
+        first_fold = bagging.first_fold
+
+        def importance() -> dict[str, float]:
+            """Only the first fold's networks can be measured on rows that none of them saw."""
+            unseen = held.take(first_fold)
+            return self._importance(self._bag.of_fold(0), unseen.table, unseen.y)
+
+        return HeldOut(held, importance)
 
     def _prepare(
         self, stream: Stream, rng: np.random.RandomState
