@@ -124,8 +124,8 @@ def read_csv(library):
     import duckdb
     import pandas as pd
 
-    from steepest.io.tables import TableFile
-    from steepest.io.training_table import TrainingTable
+    from steepest.tables.files import TableFile
+    from steepest.tables.training_table import TrainingTable
 
     rng, rows = np.random.default_rng(0), 1_000_000
     frame = pd.DataFrame(rng.normal(size=(rows, 6)).round(4), columns=list("abcdef")).assign(

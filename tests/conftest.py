@@ -26,7 +26,7 @@ def shared():
 @pytest.fixture
 def two_cores(monkeypatch):
     """Let a fit use more threads than the machine has, on a network of any size."""
-    monkeypatch.setattr("steepest.threads._cores", lambda _: 8)
+    monkeypatch.setattr("steepest.support.threads._cores", lambda _: 8)
     monkeypatch.setattr("steepest.engine.division.WORTH_A_THREAD", 1)
     monkeypatch.setattr("steepest.engine.team._WORTH_WAKING", 0)
 

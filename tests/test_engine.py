@@ -13,7 +13,7 @@ from steepest.engine.activations import ACTIVATIONS
 from steepest.engine.losses import LOSSES
 from steepest.engine.rows import Reader, density, examples
 from steepest.engine.settings import Objective, Optimiser, Shape
-from steepest.engine.survey import survey
+from steepest.engine.surveys import survey
 from steepest.engine.team import Team
 from steepest.engine.workspace import Workspace
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import NAMES, fitted, inputs_of, outputs_of
 
-from steepest import MLPClassifier, load, storage
+from steepest import MLPClassifier, load
+from steepest.support import storage
 
 KEPT = Path(__file__).parent / "models"
 

@@ -17,8 +17,8 @@ from hypothesis.extra.numpy import array_shapes
 from numpy.testing import assert_allclose, assert_array_equal
 
 from steepest import MLPClassifier
-from steepest.engine.survey import survey
-from steepest.threads import current_core, leave_core, permitted_threads
+from steepest.engine.surveys import survey
+from steepest.support.threads import current_core, leave_core, permitted_threads
 
 rng = np.random.RandomState(0)
 X = rng.randn(1500, 70) * (rng.rand(1500, 70) < 0.2) * 30
@@ -138,19 +138,19 @@ def test_with_nowhere_to_write_it_compiles_in_memory():
     refuse = (
         "import tempfile\ndef no(*_, **__): raise PermissionError\ntempfile.TemporaryFile = no\n"
     )
-    survey = "import numpy, steepest.engine.survey as s; print(s.survey(numpy.eye(4)).mean.sum())"
+    survey = "import numpy, steepest.engine.surveys as s; print(s.survey(numpy.eye(4)).mean.sum())"
     result = python(refuse + survey, HOME=os.devnull)
     assert result.stdout == "1.0\n" and "compiling" in result.stderr
 
 
 def test_a_layer_too_wide_for_a_batch_is_refused_with_its_size(monkeypatch):
-    monkeypatch.setattr("steepest.memory.total_memory", lambda: 10**9)
+    monkeypatch.setattr("steepest.support.memory.total_memory", lambda: 10**9)
     with pytest.raises(MemoryError, match=r"A batch of 200 rows .* needs \d+.\d GB"):
         MLPClassifier(10**6).fit(X[:, :1], Y > 0)
 
 
 def test_a_sparse_survey_in_parts_matches_the_dense_one(monkeypatch):
-    monkeypatch.setattr("steepest.engine.survey._PART_ENTRIES", 8000)
+    monkeypatch.setattr("steepest.engine.surveys._PART_ENTRIES", 8000)
     weights = np.r_[np.zeros(300), rng.rand(1200)]
     for sparse, dense in zip(
         survey(scipy.sparse.csr_array(X), weights), survey(X, weights), strict=True

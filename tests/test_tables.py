@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 from samples import houses
 
-from steepest.io.tables import TableFile
-from steepest.tabular.guessing import guess_kinds
-from steepest.tabular.kinds import read_as
+from steepest.tables.files import TableFile
+from steepest.tables.guessing import guess_kinds
+from steepest.tables.kinds import read_as
 
 TABLE = houses()
 CLEAN = TABLE.to_csv(index=False)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import datasets, plots, textbook
-    from .estimators.classifier import MLPClassifier
-    from .estimators.regressor import MLPRegressor
     from .gradcheck import assert_gradient, check_gradient
-    from .io.model_file import load
+    from .mlp.classifier import MLPClassifier
+    from .mlp.regressor import MLPRegressor
     from .network import Network
+    from .saving.model_file import load
     from .tabular.estimators import TabularClassifier, TabularRegressor
     from .training.minimize import minimize
 
@@ -31,14 +31,14 @@ __all__ = [
 
 # Numba and scikit-learn take seconds to import, so each name waits until it is asked for.
 _HOMES = {
-    "MLPClassifier": "estimators.classifier",
-    "MLPRegressor": "estimators.regressor",
+    "MLPClassifier": "mlp.classifier",
+    "MLPRegressor": "mlp.regressor",
     "Network": "network",
     "TabularClassifier": "tabular.estimators",
     "TabularRegressor": "tabular.estimators",
     "assert_gradient": "gradcheck",
     "check_gradient": "gradcheck",
-    "load": "io.model_file",
+    "load": "saving.model_file",
     "minimize": "training.minimize",
 }
 

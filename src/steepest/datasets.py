@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .io.idx import read_idx, read_pair
-from .storage import PathLike
+from .images.idx import read_idx, read_pair
+from .support.storage import PathLike
 from .textbook import one_hot
 
 __all__ = ["load_fashion_mnist", "load_mnist", "read_idx"]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .style import BLUE, GREY, ORANGE, RED, axes
+from .support.style import BLUE, GREY, ORANGE, RED, axes
 
 _MOST_CLASSES, _MOST_COLUMNS, _MOST_POINTS, _LONGEST_LABEL = 30, 20, 3000, 28
 

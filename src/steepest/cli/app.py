@@ -139,7 +139,7 @@ def export(
     output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")],
 ) -> None:
     """Write a model as an ONNX graph."""
-    from ..io.model_file import load
+    from ..saving.model_file import load
     from .console import say
     from .paths import check_outputs
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
-from ..io.model_file import load
-from ..io.target_column import doubts_about_numbers, read_target
-from ..tabular import cells
-from ..tabular.kinds import overridden
+from ..saving.model_file import load
+from ..tables import cells
+from ..tables.kinds import overridden
+from ..tables.target_column import doubts_about_numbers, read_target
 from .console import count, note, say
 from .inputs import Input, is_multilabel
 from .scores import Scores

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..datasets import DOWNLOADS, fetch
-from ..io.idx import read_pair
-from ..io.npz import read_npz
+from ..images.idx import read_pair
+from ..tables.npz import read_npz
 
 _DIGITS_HELD_OUT = 0.25
 

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
-from ..io.sniffing import Expected
-from ..tabular.kinds import overridden, read_as, restyled
+from ..tables.kinds import overridden, read_as, restyled
+from ..tables.sniffing import Expected
 from .console import count, note
 from .images import Images, read_images
 from .tables import date_kind, open_table

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..storage import PathLike, check_writable
+from ..support.storage import PathLike, check_writable
 
 
 def _same(a: Path, b: Path) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 from numpy import ndarray
 
-from ..io import predictions
-from ..io.model_file import load
+from ..saving.model_file import load
+from ..tables import predictions
 from .console import count, note, say
 from .inputs import Input, is_multilabel
 from .paths import check_outputs

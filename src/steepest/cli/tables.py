@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from types import SimpleNamespace
 
-from ..io.delimited import ReadOptions
-from ..io.sniffing import Expected
-from ..io.tables import TableFile
+from ..tables.delimited import ReadOptions
+from ..tables.files import TableFile
+from ..tables.sniffing import Expected
 
 
 def open_table(

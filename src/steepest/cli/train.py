@@ -29,7 +29,7 @@ def run(options: SimpleNamespace) -> None:
         reading = (
             pool.submit(read_images, options.data, "train") if Path(options.data).is_dir() else None
         )
-        importlib.import_module("..estimators.classifier", __package__)
+        importlib.import_module("..mlp.classifier", __package__)
         images = reading.result() if reading else read_images(options.data, "train")
     for name in (_FOR_TABLES if images else _FOR_IMAGES).split():
         if getattr(options, name) not in (None, []):
@@ -49,7 +49,7 @@ def run(options: SimpleNamespace) -> None:
 
 def fit_and_save(model: Any, fit: Callable[[], Any], options: SimpleNamespace, origin: dict) -> Any:
     """Returns what ``fit`` does. After Ctrl-C, it saves the best model so far and exits."""
-    from ..io.model_file import save
+    from ..saving.model_file import save
 
     interrupted, started = False, time.perf_counter()
     try:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..estimators import holdout
-from ..estimators.classifier import MLPClassifier
+from ..mlp.classifier import MLPClassifier
+from ..training import holdout
 from .console import count, say
 from .images import Images, layer_sizes, read_images
 from .scores import Scores

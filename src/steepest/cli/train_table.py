@@ -9,9 +9,9 @@ import numpy as np
 from numpy import ndarray
 from scipy.stats import entropy
 
-from ..io.sniffing import Expected
-from ..io.tables import TableFile
-from ..io.training_table import TrainingTable
+from ..tables.files import TableFile
+from ..tables.sniffing import Expected
+from ..tables.training_table import TrainingTable
 from ..tabular.estimators import TabularClassifier, TabularRegressor
 from .console import columns, count, say
 from .scores import Scores, figure

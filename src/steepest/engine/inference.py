@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..threads import permitted_threads, share_out
+from ..support.threads import permitted_threads, share_out
 from . import layout
 from .arrays import aligned, round_up
 from .compiler import entry_point

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ..threads import current_core, leave_core
+from ..support.threads import current_core, leave_core
 from .processor import BARRIER_SIZE, CANCELLED
 
 # Python regains control, and so hears Ctrl-C, after each slice of this many seconds.

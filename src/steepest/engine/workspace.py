@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from ..memory import require_memory
+from ..support.memory import require_memory
 from . import division, layout, runs
 from .arrays import aligned, apart, round_up
 from .gather import ENTRY_GROUP
@@ -35,6 +35,7 @@ class Workspace:
         batch_rows: int,
         density: float | None,
         threads: int,
+        precision: str = "full",
         to_inputs: bool = False,
     ) -> None:
         self.shape, self.dtype, self.batch_rows = shape, dtype, batch_rows

@@ -1,1 +1,1 @@
-"""scikit-learn's contract: validation, labels, scaling and fitted attributes."""
+"""What the estimators of all three families share of scikit-learn's contract."""

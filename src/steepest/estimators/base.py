@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from ..storage import PathLike
+from ..support.storage import PathLike
 
 
 class Estimator(BaseEstimator):
@@ -14,13 +14,13 @@ class Estimator(BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model to a safetensors file, which ``steepest.load`` reads."""
-        from ..io.model_file import save
+        from ..saving.model_file import save
 
         save(self, path)
 
     def to_onnx(self, path: PathLike) -> None:
         """Write the fitted model, with its scaling or column coding, as an ONNX graph."""
-        from ..io.onnx_file import export
+        from ..saving.onnx_file import export
 
         export(self, path)
 

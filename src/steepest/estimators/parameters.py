@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.activations import ACTIVATIONS
+from ..engine import ACTIVATIONS
 from ..training.schedules import SCHEDULES
 
 Rule = tuple[Callable[[Any], bool], str]

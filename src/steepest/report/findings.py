@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from .. import plots
-from ..storage import PathLike
+from ..support.storage import PathLike
 from .page import Page
 
 _WORST_ROWS, _WORST_IMAGES, _IMAGES_FOR_IMPORTANCE = 15, 24, 2000

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from ..storage import PathLike, replacing
+from ..support.storage import PathLike, replacing
 
 _TEMPLATE = """<!DOCTYPE html>
 <html lang="en">

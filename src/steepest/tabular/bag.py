@@ -7,10 +7,10 @@ import pyarrow as pa
 from numpy import ndarray
 from scipy.optimize import nnls
 
-from ..engine.inference import infer
-from ..estimators.scaling import Scaling
+from ..engine import infer
 from ..network import Network
-from ..threads import permitted_threads, share_out
+from ..support.threads import permitted_threads, share_out
+from ..training.scaling import Scaling
 from .coding import Coding
 
 _CELLS_AT_ONCE = 1 << 17

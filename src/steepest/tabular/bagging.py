@@ -11,9 +11,9 @@ import joblib
 import numpy as np
 from numpy import ndarray
 
-from ..estimators.scaling import Scaling
-from ..threads import share_out
+from ..support.threads import share_out
 from ..training.checkpoint import Checkpoint
+from ..training.scaling import Scaling
 from ..training.state import Epoch
 from .bag import Bag, Member, blend
 from .coding import Coding
@@ -83,7 +83,7 @@ class Bagging:
         with ExitStack() as stack:
             display = None
             if verbose:
-                from ..progress import Display
+                from ..support.progress import Display
 
                 display = stack.enter_context(Display(self._epochs, "Epoch"))
             for stop in (stop for stop in stops if stop > self._trainees[0].state.epoch):

@@ -17,22 +17,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.base import Estimator
 from ..estimators.parameters import RULES, check_parameters, either, one_of, random_stream
-from ..estimators.scaling import Scaling
-from ..estimators.targets import ALL_WEIGHTS_ZERO
-from ..storage import PathLike
-from ..threads import permitted_threads
+from ..support.storage import PathLike
+from ..support.threads import permitted_threads
+from ..tables.cells import count_missing
+from ..tables.frames import to_table, to_vector
+from ..tables.kinds import KINDS, read_as
+from ..tables.stream import Batch, Stream, joined, stream_arrays
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.dataset import by_chunks, is_large
+from ..training.scaling import Scaling
+from ..training.targets import ALL_WEIGHTS_ZERO
 from .bag import Bag
 from .bagging import Bagging, epochs_for
-from .cells import count_missing
 from .columns import Columns, learn_columns
 from .folds import chunked_fold, deal_folds, folds_in_memory
-from .frames import to_table, to_vector
-from .kinds import KINDS, read_as
 from .long_tables import Sample
 from .members import STYLES
-from .stream import Batch, Stream, joined, stream_arrays
 
 _IMPORTANCE_CELLS = 60_000
 
@@ -101,7 +101,7 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
             )
         asked = self._asked_kinds()
         if isinstance(X, str | os.PathLike):
-            from ..io.training_table import open_for_training
+            from ..tables.training_table import open_for_training
 
             table = open_for_training(X, y, sample_weight, asked, is_classifier(self))
             self._fit_stream(table.stream, checkpoint)
@@ -228,7 +228,7 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
     def _apply(self, finish: Callable[[ndarray], ndarray], X: Any) -> Any:
         check_is_fitted(self)
         if isinstance(X, str | os.PathLike):
-            from ..io.training_table import map_file
+            from ..tables.training_table import map_file
 
             return map_file(lambda batch: self._apply(finish, batch), X, self.column_types_)
         if is_large(X):

@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
-from ..engine.records import Rows
-from ..engine.rows import Reader, frozen
-from ..threads import share_out
-from .date_cells import DATE_KINDS, as_floats
+from ..engine import Reader, Rows, frozen
+from ..support.threads import share_out
+from ..tables.date_cells import DATE_KINDS, as_floats
 from .entries import FEATURE, MOST_ENTRIES, write_entries
 from .features import Category, Number, learn_category, learn_number
 

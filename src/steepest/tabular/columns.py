@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
-from .cells import Column, count_missing
+from ..tables.cells import Column, count_missing
+from ..tables.stream import Stream
 from .coding import Coding
-from .stream import Stream
 
 _ID_NAME = re.compile(r"(?i:^(.*[_\s.-])?(id|index|idx|row|uuid|unnamed: 0)$)|.*[a-z](Id|ID)$")
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from ..engine.compiler import entry_point
+from ..engine import entry_point
 
 # How far out, in spreads, a number's smooth copy levels off, and where its square is still safe.
 REACH, FARTHEST = 3.0, 1e6

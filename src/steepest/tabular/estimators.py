@@ -9,10 +9,10 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from ..engine.survey import Survey
-from ..estimators import scaling
-from ..estimators.scaling import Scaling
-from ..estimators.targets import ALL_WEIGHTS_ZERO, Classes, Tally, survey_numbers
+from ..engine import Survey
+from ..training import scaling
+from ..training.scaling import Scaling
+from ..training.targets import ALL_WEIGHTS_ZERO, Classes, Tally, survey_numbers
 from .base import BaseTabular
 
 

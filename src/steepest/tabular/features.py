@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy import ndarray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from .date_cells import as_floats
+from ..tables.date_cells import as_floats
 
 _TREE_LEAVES, _TREE_ROWS = 6, 20_000
 _MOST_LEVELS = 1000

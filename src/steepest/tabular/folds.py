@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..engine.records import Examples
-from ..engine.rows import density, examples
+from ..engine import Examples, density, examples
 from ..training.chunks import ChunkSource
 from ..training.dataset import Dataset
 from ..training.sources import ArraySource, Source

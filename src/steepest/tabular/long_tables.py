@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from ..tables.stream import Batch, joined
 from ..training.dataset import Dataset
-from .stream import Batch, joined
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 3_000_000, 200_000
 _HELD_OUT = 0.1

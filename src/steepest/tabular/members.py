@@ -12,9 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..engine.inference import infer
-from ..engine.records import Examples
-from ..engine.settings import Objective, Optimiser, Shape
+from ..engine import Examples, Objective, Optimiser, Shape, infer
 from ..network import Network
 from ..training.epochs import run_epochs
 from ..training.sources import Source

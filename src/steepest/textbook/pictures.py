@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..style import BLUE, GREY, ORANGE, RED, axes
+from ..support.style import BLUE, GREY, ORANGE, RED, axes
 from .functions import one_number
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.rows import is_sparse
+from ..engine import is_sparse
 from ..network import Network
-from ..storage import PathLike, check_writable, read_arrays, write_arrays
+from ..support.storage import PathLike, check_writable, read_arrays, write_arrays
 from .state import State
 
 # Saves come at least a second apart, and take at most a fiftieth of the time.

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..engine.records import Examples
-from ..engine.rows import total_weight
-from ..engine.settings import Objective
+from ..engine import Examples, Objective, total_weight
 from ..network import Network
 from .dataset import Dataset
 from .sources import SAMPLE_ROWS

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
-from ..engine.workspace import Workspace
+from ..engine import Workspace
 from ..network import Network
 from .guard import DivergenceError, Guard
 from .schedules import PLANNED

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.settings import Optimiser
+from ..engine import Optimiser
 from ..network import Network
 from .descent import run_descent
 from .lbfgs import run_lbfgs

@@ -6,9 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy import ndarray
 
-from ..engine.records import Examples
-from ..engine.rows import density
-from ..engine.settings import Objective
+from ..engine import Examples, Objective, density
 from ..network import Network
 from .state import Recipe, State
 

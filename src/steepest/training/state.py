@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..engine.settings import Objective, Optimiser
-from ..engine.workspace import Workspace
+from ..engine import Objective, Optimiser, Workspace
 from ..network import Network
 
 
@@ -25,6 +24,7 @@ class Recipe(NamedTuple):
     patience: float = np.inf
     early_stopping: bool = False
     threads: int = 1
+    precision: str = "full"
 
 
 class Validation(NamedTuple):
@@ -89,7 +89,14 @@ class State:
 
     def workspace(self, network: Network, recipe: Recipe, density: float | None) -> Workspace:
         """The last one if it still serves, else a new one that inherits the moments."""
-        key = recipe.objective, recipe.optimiser, recipe.batch_rows, density, recipe.threads
+        key = (
+            recipe.objective,
+            recipe.optimiser,
+            recipe.batch_rows,
+            density,
+            recipe.threads,
+            recipe.precision,
+        )
         if not self._workspace or self._workspace[0] != key:
             self.release()
             workspace = Workspace(network.shape, network.dtype, *key)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-from ..storage import PathLike, replacing
-from ..tabular.cells import decoded, is_text
+from ..support.storage import PathLike, replacing
+from .cells import decoded, is_text
 
 _FORMULA = r"^([\t\r]|\s*[-=+@＝＋－＠])"
 _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")

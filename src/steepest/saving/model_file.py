@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..engine.settings import Shape
-from ..engine.survey import Survey
+from ..engine import Shape, Survey
 from ..estimators.parameters import random_stream
-from ..estimators.scaled_network import ScaledNetwork
-from ..estimators.scaling import Scaling
-from ..estimators.targets import Classes
+from ..mlp.scaled_network import ScaledNetwork
 from ..network import Network
-from ..storage import PathLike, read_arrays, write_arrays
+from ..support.storage import PathLike, read_arrays, write_arrays
+from ..training.scaling import Scaling
 from ..training.state import State
+from ..training.targets import Classes
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from ..storage import PathLike
+from ..support.storage import PathLike
 
 
 def read_npz(path: PathLike, part: str) -> dict[str, np.ndarray]:

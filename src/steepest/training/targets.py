@@ -9,7 +9,7 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..engine.survey import Survey, survey
+from ..engine import Survey, survey
 
 
 def checked_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> ndarray | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..storage import PathLike, open_maybe_gzipped
+from ..support.storage import PathLike, open_maybe_gzipped
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _READ_BYTES = 1 << 24

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..engine.inference import infer
-from ..engine.input_slopes import input_slopes
-from ..engine.rows import Reader
+from ..engine import Reader, infer, input_slopes
 from ..network import Network
-from .scaling import Scaling
+from ..training.scaling import Scaling
 
 # Weights that grow by more than this factor take longer to unlearn than to learn afresh.
 _MOST_GROWTH, _BETTER_BY = 8, 50

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.settings import Objective, Optimiser
-from ..engine.zeros import MOST_ROWS
-from ..threads import permitted_threads
+from ..engine import MOST_ROWS, Objective, Optimiser
+from ..estimators.parameters import follows_schedule
+from ..support.threads import permitted_threads
 from ..training.state import Recipe
-from .parameters import follows_schedule
 
 _AUTO_BATCH = 200
 

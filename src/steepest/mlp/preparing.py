@@ -8,24 +8,20 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..engine.losses import LOSSES
-from ..engine.records import Examples
-from ..engine.rows import is_sparse
-from ..engine.settings import Objective
-from ..engine.survey import Survey, survey
+from ..engine import LOSSES, Examples, Objective, Survey, is_sparse, survey
+from ..estimators.parameters import random_stream
 from ..network import Network
-from ..threads import permitted_threads
+from ..support.threads import permitted_threads
+from ..training import holdout, scaling
 from ..training.chunks import ChunkSource
 from ..training.dataset import Dataset, is_large
+from ..training.scaling import Scaling
 from ..training.sources import ArraySource, Source
 from ..training.state import State
-from . import holdout, scaling
+from ..training.targets import ALL_WEIGHTS_ZERO, checked_weights
 from .fitted import FLOATS, FittedMLP
-from .parameters import random_stream
 from .recipe import architecture
 from .scaled_network import ScaledNetwork
-from .scaling import Scaling
-from .targets import ALL_WEIGHTS_ZERO, checked_weights
 from .validator import Validator
 
 # Scales from this many rows are trusted to describe the quantity, not an accident of the batch.

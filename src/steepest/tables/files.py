@@ -14,9 +14,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..storage import PathLike, open_maybe_gzipped
-from ..tabular import cells
-from . import npz, workbooks
+from ..support.storage import PathLike, open_maybe_gzipped
+from . import cells, npz, workbooks
 from .delimited import Delimited, ReadOptions
 from .sniffing import Expected
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..engine.activations import LEAK
-from ..estimators.targets import Classes
+from ..engine import LEAK
 from ..network import Network
-from ..storage import PathLike, replacing
+from ..support.storage import PathLike, replacing
+from ..training.targets import Classes
 from .onnx_graph import Graph
 
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 from numpy import ndarray
 from sklearn.utils import check_consistent_length
 
-from ..estimators.targets import checked_weights
 from ..training.checkpoint import fingerprint
 from ..training.dataset import Dataset, is_large
+from ..training.targets import checked_weights
 from .frames import to_table, to_vector
 from .guessing import guess_kinds
 from .kinds import read_strictly

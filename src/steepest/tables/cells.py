@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..threads import permitted_threads, share_out
+from ..support.threads import permitted_threads, share_out
 
 Column = Any  # An Arrow array, chunked or not.
 

@@ -8,10 +8,10 @@ from numpy import ndarray
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from ..engine.rows import checked_csr, is_sparse
+from ..engine import checked_csr, is_sparse
+from ..estimators.base import Estimator
 from ..training.dataset import by_chunks, is_large
 from ..training.state import State
-from .base import Estimator
 from .scaled_network import ScaledNetwork
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))

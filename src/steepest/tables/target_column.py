@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
-from ..tabular import cells
-from ..tabular.date_cells import DATE_KINDS
-from ..tabular.guessing import guess_kinds
-from ..tabular.kinds import read_as
-from ..tabular.number_cells import NUMBER_PATTERNS, plain_numbers
+from . import cells
+from .date_cells import DATE_KINDS
+from .guessing import guess_kinds
+from .kinds import read_as
+from .number_cells import NUMBER_PATTERNS, plain_numbers
 
 _MOST_WHOLE_NUMBER_CLASSES, _GLANCE = 20, 1000
 # One value that lies this many times farther out than any other decides a squared error alone.

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
-from ..storage import PathLike
-from ..tabular.guessing import guess_kinds
-from ..tabular.kinds import read_as, read_strictly, restyled
-from ..tabular.stream import Batch, Stream
+from ..support.storage import PathLike
+from .files import TableFile
+from .guessing import guess_kinds
+from .kinds import read_as, read_strictly, restyled
 from .sniffing import Expected
-from .tables import TableFile
+from .stream import Batch, Stream
 from .target_column import (
     are_words,
     choose_task,

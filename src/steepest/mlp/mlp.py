@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 
 from sklearn.exceptions import ConvergenceWarning
 
-from ..storage import PathLike
+from ..estimators.parameters import check_parameters, defaults, one_of, warn_of_idle
+from ..support.storage import PathLike
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.dataset import Dataset
 from ..training.epochs import run_epochs
@@ -17,7 +18,6 @@ from ..training.guard import DivergenceError
 from ..training.schedules import PLANNED
 from ..training.sources import Source
 from ..training.state import Epoch, Hooks, Recipe
-from .parameters import check_parameters, defaults, one_of, warn_of_idle
 from .preparing import PreparingMLP
 from .recipe import recipe_of
 from .scaled_network import ScaledNetwork
@@ -171,7 +171,7 @@ class BaseMLP(PreparingMLP):
             runs = [(model.network, state)]
             after.append(lambda at: saver.offer(runs, bool(state.stopped) or at.number == at.total))
         if self.verbose:
-            from ..progress import Display
+            from ..support.progress import Display
 
             display = stack.enter_context(Display(recipe.epochs))
             after.append(display)

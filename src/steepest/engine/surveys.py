@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy import ndarray
 
-from ..threads import share_out
+from ..support.threads import share_out
 from .arrays import SLACK
 from .compiler import entry_point
 from .kernels import Variable, kernel, loop, when

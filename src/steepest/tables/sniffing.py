@@ -12,8 +12,8 @@ import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..tabular.date_cells import DATE_PATTERN
-from ..tabular.number_cells import NUMBER_PATTERNS, unadorned
+from .date_cells import DATE_PATTERN
+from .number_cells import NUMBER_PATTERNS, unadorned
 
 # In order of preference: a comma may also be a decimal mark.
 _SEPARATORS, _NO_SEPARATOR = "\t;|,", "\x1f"

@@ -10,15 +10,11 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
-from ..engine.losses import LOSSES
-from ..engine.records import Examples
-from ..engine.rows import Reader, examples, is_sparse
-from ..engine.settings import Objective
-from ..engine.survey import Survey
-from . import scaling
+from ..engine import LOSSES, Examples, Objective, Reader, Survey, examples, is_sparse
+from ..training import scaling
+from ..training.scaling import Scaling
+from ..training.targets import survey_numbers
 from .mlp import BaseMLP, steps_in_batches
-from .scaling import Scaling
-from .targets import survey_numbers
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):

@@ -9,21 +9,30 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike
 
-from .engine.activations import ACTIVATIONS
-from .engine.arrays import with_slack
-from .engine.inference import infer
-from .engine.losses import LOSSES
-from .engine.records import Examples
-from .engine.rows import NOT_FINITE, Reader, density, examples, is_sparse, total_weight
-from .engine.settings import Objective, Optimiser, Shape
-from .engine.workspace import Workspace
+from ..engine import (
+    ACTIVATIONS,
+    LOSSES,
+    NOT_FINITE,
+    Examples,
+    Objective,
+    Optimiser,
+    Reader,
+    Shape,
+    Workspace,
+    density,
+    examples,
+    infer,
+    is_sparse,
+    total_weight,
+    with_slack,
+)
+from ..support.memory import require_memory
+from ..support.threads import permitted_threads
 from .initialisation import Init, initialise
-from .memory import require_memory
-from .threads import permitted_threads
 from .views import Views, write
 
 if TYPE_CHECKING:
-    from .gradcheck import Report
+    from ..gradcheck import Report
 
 _LOSS_NAMES = [name for name in LOSSES if name != "linear"]
 _LOSS_PARAMETERS = {"huber": (1.0, math.inf), "quantile": (0.5, 1.0)}  # Default and ceiling.
@@ -207,7 +216,7 @@ class Network:
 
     def check_gradient(self, X: Any, Y: ArrayLike) -> "Report":
         """Hold backpropagation against finite differences of the cost, layer by layer."""
-        from .gradcheck import check_gradient
+        from ..gradcheck import check_gradient
 
         twin = self.copy()
 

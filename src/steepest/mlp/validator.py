@@ -3,10 +3,10 @@
 import warnings
 from typing import Any
 
-from ..engine.rows import total_weight
+from ..engine import total_weight
 from ..training.dataset import Dataset
 from ..training.state import Validation
-from .targets import ALL_WEIGHTS_ZERO
+from ..training.targets import ALL_WEIGHTS_ZERO
 
 
 class Validator:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..engine.survey import Survey
+from ..engine import Survey
 
 # With no more rows than this, a column's spread says little about its units.
 _FEW_ROWS = 10

@@ -11,12 +11,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
-from ..engine.records import Examples
-from ..engine.rows import Reader, examples, is_sparse
-from ..engine.settings import Objective
+from ..engine import Examples, Objective, Reader, examples, is_sparse
+from ..training.scaling import Scaling
+from ..training.targets import Classes, Tally
 from .mlp import BaseMLP, steps_in_batches
-from .scaling import Scaling
-from .targets import Classes, Tally
 
 _SIGNS = np.array([-1, 1], np.float32)
 _TINY = 1e-30  # A probability below this has lost digits that its logit still holds.

@@ -1,0 +1,1 @@
+"""Small images: reading them, warping them, and a network that classifies them."""

@@ -1,1 +1,0 @@
-"""Files: IDX images, tables, models and ONNX."""

@@ -1,0 +1,1 @@
+"""One network on a numeric matrix: the estimators that stand in for scikit-learn's."""

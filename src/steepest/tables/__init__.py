@@ -1,0 +1,1 @@
+"""Any file or frame in, typed Arrow batches out."""
