@@ -27,8 +27,8 @@ def shared():
 def two_cores(monkeypatch):
     """Let a fit use more threads than the machine has, on a network of any size."""
     monkeypatch.setattr("steepest.support.threads._cores", lambda _: 8)
-    monkeypatch.setattr("steepest.engine.division.WORTH_A_THREAD", 1)
-    monkeypatch.setattr("steepest.engine.team._WORTH_WAKING", 0)
+    monkeypatch.setattr("steepest.engine.memory.division.WORTH_A_THREAD", 1)
+    monkeypatch.setattr("steepest.engine.threads.team._WORTH_WAKING", 0)
 
 
 @pytest.fixture

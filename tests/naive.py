@@ -29,6 +29,14 @@ LOSSES = {
         lambda z, y, q: (z > y) - q,
     ),
     "poisson": (lambda z, y, _: xlogy(y, y) - y * z - y + np.exp(z), lambda z, y, _: np.exp(z) - y),
+    "tweedie": (
+        lambda z, y, p: (
+            y ** (2 - p) / (1 - p) / (2 - p)
+            - y * np.exp((1 - p) * z) / (1 - p)
+            + np.exp((2 - p) * z) / (2 - p)
+        ),
+        lambda z, y, p: np.exp((1 - p) * z) * (np.exp(z) - y),
+    ),
 }
 
 

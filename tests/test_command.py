@@ -12,8 +12,7 @@ from samples import fitted, houses, inputs_of
 
 import steepest
 from steepest.cli import options
-from steepest.engine.activations import ACTIVATIONS
-from steepest.engine.losses import LOSSES
+from steepest.engine import ACTIVATIONS, LOSSES
 
 TABLE = houses()
 FASHION = Path("/usr/share/datasets/fashion-mnist")

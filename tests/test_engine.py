@@ -9,13 +9,19 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from steepest import Network, assert_gradient
-from steepest.engine.activations import ACTIVATIONS
-from steepest.engine.losses import LOSSES
-from steepest.engine.rows import Reader, density, examples
-from steepest.engine.settings import Objective, Optimiser, Shape
+from steepest.engine import (
+    ACTIVATIONS,
+    LOSSES,
+    Objective,
+    Optimiser,
+    Reader,
+    Shape,
+    Workspace,
+    density,
+    examples,
+)
 from steepest.engine.surveys import survey
-from steepest.engine.team import Team
-from steepest.engine.workspace import Workspace
+from steepest.engine.threads.team import Team
 
 DTYPES = [np.dtype("float32"), np.dtype("float64")]
 
@@ -68,7 +74,7 @@ class TestEveryCombination:
     @pytest.mark.parametrize("dtype", DTYPES)
     def test_matches_the_twin(self, activation, loss, l2, dtype):
         case = problem(np.random.default_rng(0), [13, 27, 9, 3], activation, loss, 21)
-        objective = Objective(loss, 0.3, l2=l2)
+        objective = Objective(loss, 1.3 if loss == "tweedie" else 0.3, l2=l2)
         for actual, expected in zip(
             engine_gradient(*case, objective, dtype),
             naive.cost_and_gradient(*case, objective),
@@ -156,7 +162,7 @@ def test_runs_train_as_gated_increments_of_the_dense_code(hidden):
     shape, parameters, X, Y = problem(rng, [sum(runs), hidden, 2], "tanh", "squared_error", 40, 0.2)
     objective, optimiser = (
         Objective("squared_error"),
-        Optimiser("adam", 0.9, 0.95, 1e-8, 0.1, runs=runs),
+        Optimiser("adam", 0.9, 0.95, 1e-8, 0.1, input_groups=runs),
     )
     case = shape, parameters, scipy.sparse.csr_array(X), Y
     actual, _, (_, rates) = trained(case, objective, optimiser, 40, None)
@@ -193,7 +199,7 @@ def test_any_thread_count_gives_the_same_bits(sizes, batch, sparse, two_cores, m
     shape, parameters, X, Y = problem(np.random.default_rng(5), sizes, "relu", "softmax", 900, 0.3)
     case = shape, parameters, scipy.sparse.csr_array(X) if sparse else X, Y
     objective = Objective("softmax", l2=0.1, dropout=(0.1, 0.2))
-    monkeypatch.setattr("steepest.engine.team._FIRST_SLICE_WORK", 0)
+    monkeypatch.setattr("steepest.engine.threads.team._FIRST_SLICE_WORK", 0)
     monkeypatch.setattr(Team, "_choose", lambda team: team._counts[-1])
     alone, *others = (
         trained(case, objective, Optimiser("adam", 0.9, 0.999), batch, None, DTYPES[0], threads)
@@ -206,7 +212,7 @@ def test_any_thread_count_gives_the_same_bits(sizes, batch, sparse, two_cores, m
 
 def test_a_team_settles_on_the_quicker_count_and_follows_a_change(monkeypatch):
     clock, pace, rows_by_count = [0.0], {1: 1e-5, 2: 0.55e-5}, {1: 0, 2: 0}
-    monkeypatch.setattr("steepest.engine.team.time.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("steepest.engine.threads.team.time.perf_counter", lambda: clock[0])
 
     def call(work, position, stop, threads):
         clock[0] += (stop - position) * pace[threads]
@@ -261,7 +267,7 @@ def test_a_survey_matches_numpy(rows, columns, dtype):
 
 def test_a_team_does_not_judge_helpers_by_their_cold_start(monkeypatch):
     clock, warm_rows = [0.0], [0]
-    monkeypatch.setattr("steepest.engine.team.time.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("steepest.engine.threads.team.time.perf_counter", lambda: clock[0])
 
     def call(work, position, stop, threads):
         warm_rows[0] *= threads == 2

@@ -7,7 +7,7 @@ from samples import fitted, houses, outputs_of
 from sklearn.datasets import load_wine
 
 from steepest import MLPClassifier, MLPRegressor
-from steepest.engine.activations import ACTIVATIONS
+from steepest.engine import ACTIVATIONS
 
 X, GRAPES = load_wine(return_X_y=True)
 

@@ -16,7 +16,14 @@ def _columns(text: str, *names: str) -> Any:
 
 ActivationName = Literal["identity", "logistic", "tanh", "relu", "leaky_relu", "gelu", "silu"]
 LossName = Literal[
-    "softmax", "logistic", "squared_error", "absolute_error", "huber", "quantile", "poisson"
+    "softmax",
+    "logistic",
+    "squared_error",
+    "absolute_error",
+    "huber",
+    "quantile",
+    "poisson",
+    "tweedie",
 ]
 
 Data = Annotated[

@@ -4,13 +4,11 @@ This is its front door: code outside the engine imports these names, and nothing
 docs/architecture.md says how the pieces fit.
 """
 
-from .activations import ACTIVATIONS, LEAK
-from .arrays import with_slack
-from .compiler import entry_point
 from .inference import infer
 from .input_gradient import input_slopes
-from .losses import LOSSES
-from .records import Examples, Rows
+from .memory.arrays import with_slack
+from .memory.records import Examples, Rows
+from .products.zeros import MOST_ROWS
 from .rows import (
     NOT_FINITE,
     Reader,
@@ -21,10 +19,12 @@ from .rows import (
     is_sparse,
     total_weight,
 )
+from .rules.activations import ACTIVATIONS, LEAK
+from .rules.losses import LOSSES
 from .settings import Objective, Optimiser, Shape
 from .surveys import Survey, survey
+from .vectors.compiler import entry_point
 from .workspace import Workspace
-from .zeros import MOST_ROWS
 
 __all__ = [
     "ACTIVATIONS",

@@ -7,21 +7,21 @@ import numpy as np
 from numpy import ndarray
 
 from ..support.threads import permitted_threads, share_out
-from . import layout
-from .arrays import aligned, round_up
-from .compiler import entry_point
-from .gather import gather_dense
-from .kernels import Variable, code_of, kernel, vectors
-from .losses import LINKS, apply_link
-from .padding import Padded
-from .passes import forward, take_loss
-from .processor import flush_subnormals, restore_mode
-from .products import multiply, transpose
-from .records import Desk, Examples, Rows, view
+from .memory import layout
+from .memory.arrays import aligned, round_up
+from .memory.padding import Padded
+from .memory.records import Desk, Examples, Rows, view
+from .products.dense import multiply, transpose
+from .products.sparse import multiply_sparse
 from .rows import NOT_FINITE, count_rows, frozen
+from .rules.losses import LINKS, apply_link
 from .settings import Objective, Shape
-from .sparse import multiply_sparse
-from .values import Array, Value
+from .step.gather import gather_dense
+from .step.passes import forward, take_loss
+from .vectors.compiler import entry_point
+from .vectors.kernels import Variable, code_of, kernel, vectors
+from .vectors.subnormals import flush_subnormals, restore_mode
+from .vectors.values import Array, Value
 
 _FEW_ROWS = frozen(np.arange(16), np.int64)
 _SWEEP_ROWS = 64

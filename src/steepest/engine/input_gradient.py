@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from .products.zeros import MOST_ROWS
 from .rows import Reader, examples, is_sparse
 from .settings import Objective, Optimiser, Shape
 from .workspace import Workspace
-from .zeros import MOST_ROWS
 
 
 def input_slopes(

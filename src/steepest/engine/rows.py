@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .arrays import SLACK
-from .records import Examples, Rows
+from .memory.arrays import SLACK
+from .memory.records import Examples, Rows
 
 NOT_FINITE = "Input X contains NaN or infinity, or a value too large for its type."
 

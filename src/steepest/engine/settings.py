@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .kernels import code_of
-from .losses import LOSSES
-from .updates import RULES
+from .rules.losses import LOSSES
+from .rules.updates import RULES
+from .vectors.kernels import code_of
 
 
 class Shape(NamedTuple):
@@ -36,7 +36,7 @@ class Objective(NamedTuple):
     """(scale·Σ weight·loss + ½·l2·ΣW²) / Σ weight, over a batch."""
 
     loss: str
-    parameter: float = 0.0  # Huber's delta, or the quantile.
+    parameter: float = 0.0  # Huber's delta, the quantile, or Tweedie's power.
     scale: float = 1.0
     smoothing: float = 0.0
     l2: float = 0.0
@@ -55,7 +55,9 @@ class Optimiser(NamedTuple):
     epsilon: float = 1e-8
     weight_decay: float = 0.0
     rate_factors: tuple[tuple[float, float], ...] = ()  # For each layer's weights and biases.
-    runs: tuple[int, ...] = ()  # Lengths of sparse runs; see `runs`. They take no L2 penalty.
+    # For sparse inputs, the length of each group whose weights are trained as increments, without
+    # an L2 penalty. See `step.increments`.
+    input_groups: tuple[int, ...] = ()
 
     def write(self, job: np.void, dtype: np.dtype) -> None:
         job["rule"], job["weight_decay"] = code_of(self.rule, RULES), self.weight_decay

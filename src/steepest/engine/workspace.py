@@ -7,17 +7,27 @@ import numpy as np
 from numpy import ndarray
 
 from ..support.memory import require_memory
-from . import division, layout, runs
-from .arrays import aligned, apart, round_up
-from .gather import ENTRY_GROUP
-from .padding import Padded
-from .records import FIRST_MOMENT, PARAMETERS, PLANES, Entries, Examples, Memory, Plan, numpy_view
+from .memory import division, layout
+from .memory.arrays import aligned, apart, round_up
+from .memory.padding import Padded
+from .memory.records import (
+    FIRST_MOMENT,
+    PARAMETERS,
+    PLANES,
+    Entries,
+    Examples,
+    Memory,
+    Plan,
+    numpy_view,
+)
 from .rows import count_rows, frozen
+from .rules.updates import MOMENTS
 from .settings import Objective, Optimiser, Shape
-from .shards import count_shards
-from .step import train
-from .team import Team
-from .updates import MOMENTS
+from .step import increments
+from .step.gather import ENTRY_GROUP
+from .step.shards import count_shards
+from .step.train import train
+from .threads.team import Team
 
 _LOSSES_APART = 16
 _NO_WEIGHTS = np.zeros(0)
@@ -39,7 +49,9 @@ class Workspace:
         to_inputs: bool = False,
     ) -> None:
         self.shape, self.dtype, self.batch_rows = shape, dtype, batch_rows
-        places = layout.for_training(*shape, dtype, batch_rows, density, optimiser.runs, to_inputs)
+        places = layout.for_training(
+            *shape, dtype, batch_rows, density, optimiser.input_groups, to_inputs
+        )
         self._jobs, self._layers = places.job.copy(), places.layers.copy()
         self._blocks, self._job = places.blocks.copy(), self._jobs[0]
         self._describe(objective, optimiser)
@@ -55,7 +67,7 @@ class Workspace:
             functools.partial(division.deal_blocks, self._blocks, halved, parts)
         )
 
-        self._memory = self._allocate(places, parts, threads, optimiser.runs)
+        self._memory = self._allocate(places, parts, threads, optimiser.input_groups)
         self._parameters = Padded(shape, self._layers, self._memory.state[PARAMETERS])
         self._moment_planes = self._memory.state[FIRST_MOMENT:][: MOMENTS[optimiser.rule]]
         self._roomy_for: ndarray | None = None
@@ -92,8 +104,8 @@ class Workspace:
             own=apart((threads,), places.own_size, dtype),
             entries=Entries(np.zeros(0, dtype), np.zeros(0, np.int32), cuts),
             block_of_input=np.arange(len(heights), dtype=np.int32).repeat(heights),
-            joined=runs.joins(lengths),
-            gates=runs.open_gates(heights if lengths else [], dtype),
+            joined=increments.joins(lengths),
+            gates=increments.open_gates(heights if lengths else [], dtype),
         )
 
     def _sparse_heights(self) -> list[int]:
@@ -127,7 +139,7 @@ class Workspace:
 
     def _gate_views(self) -> list[ndarray]:
         pairs = zip(self._memory.gates, self._sparse_heights(), strict=False)
-        return [planes[: runs.SLOPES, :, :count] for planes, count in pairs]
+        return [planes[: increments.SLOPES, :, :count] for planes, count in pairs]
 
     @property
     def input_deltas(self) -> ndarray:

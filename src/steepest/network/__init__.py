@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from ..gradcheck import Report
 
 _LOSS_NAMES = [name for name in LOSSES if name != "linear"]
-_LOSS_PARAMETERS = {"huber": (1.0, math.inf), "quantile": (0.5, 1.0)}  # Default and ceiling.
+# Default and ceiling.
+_LOSS_PARAMETERS = {"huber": (1.0, math.inf), "quantile": (0.5, 1.0), "tweedie": (1.5, 2.0)}
 # The parameters, a padded copy, its transpose, two moments and the best so far.
 _COPIES_IN_TRAINING = 6
 

@@ -1,5 +1,6 @@
 """How many threads may be used, and a way to share independent work among them."""
 
+import collections
 import contextlib
 import ctypes
 import functools
@@ -7,7 +8,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -61,15 +61,47 @@ def share_out(
     threads: int,
     failed: threading.Event | None = None,
 ) -> list[Any]:
-    """``function`` of each of some independent parts. Long parts should watch ``failed``."""
+    """``function`` of each of some independent parts, on this thread and ``threads - 1`` more.
+
+    The first error sets ``failed``, which long parts should watch, and is raised once all stop.
+    """
     if threads == 1 or len(parts) < 2:
         return [function(part) for part in parts]
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(function, parts))
-    except BaseException:
+    waiting, results = collections.deque(enumerate(parts)), [None] * len(parts)
+    errors: list[BaseException] = []
+
+    def abandon(error: BaseException) -> None:
+        errors.append(error)
+        waiting.clear()
         if failed:
             failed.set()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+    def work(callers_core: int | None) -> None:
+        leave_core(callers_core)
+        while True:
+            try:
+                place, part = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[place] = function(part)
+            except BaseException as error:
+                abandon(error)
+
+    # Plain threads, since an executor refuses work once the main thread has ended.
+    helpers = []
+    try:
+        for _ in range(min(threads, len(parts)) - 1):
+            helper = threading.Thread(target=work, args=(current_core(),))
+            helper.start()
+            helpers.append(helper)
+        work(None)
+        for helper in helpers:
+            helper.join()
+    except BaseException as error:  # Ctrl-C, while this thread was not inside a part.
+        abandon(error)
+        for helper in helpers:
+            helper.join()
+    if errors:
+        raise errors[0]
+    return results

@@ -1,7 +1,7 @@
 """Dropout. A unit's fate is a hash of where and when it is, so no thread's order can change it."""
 
-from .kernels import kernel, loop, when
-from .values import INT32, Array, Value, where
+from ..vectors.kernels import kernel, loop, when
+from ..vectors.values import INT32, Array, Value, where
 
 _SPREAD = 0x9E3779B9  # 2³² over the golden ratio: successive multiples lie far apart.
 

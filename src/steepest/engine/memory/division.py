@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..products.dense import WIDEST_STRIP
+from ..products.zeros import MOST_ROWS
+from ..vectors.host import CACHE_LINE, ROW_GROUP, lanes
 from .arrays import round_up
-from .host import CACHE_LINE, ROW_GROUP, lanes
-from .products import WIDEST_STRIP
-from .zeros import MOST_ROWS
 
 # With fewer multiplications in a wave than this, threads spend longer meeting than working.
 WORTH_A_THREAD = 75_000

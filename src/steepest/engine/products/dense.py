@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 from numpy import ndarray
 
-from .compiler import compiled
-from .host import ROW_GROUP, VECTOR_BYTES
-from .kernels import Variable, cases, kernel, loop, strips, vectors
-from .values import Array, Value, integer, shuffle, where
+from ..vectors.compiler import compiled
+from ..vectors.host import ROW_GROUP, VECTOR_BYTES
+from ..vectors.kernels import Variable, cases, kernel, loop, strips, vectors
+from ..vectors.values import Array, Value, integer, shuffle, where
 from .zeros import WORD, nonzero_share, nonzero_words, set_bits
 
 # With a register for the factor and one to spare, this many vectors fit in sixteen registers.

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from numpy import ndarray
 
-from .compiler import compiled
-from .dropout import drop_entries
-from .host import CACHE_LINE
-from .kernels import kernel, loop, when
-from .records import Examples, Memory, Rows, Wave
-from .values import Array, Value, maximum
+from ..memory.records import Examples, Memory, Rows, Wave
+from ..rules.dropout import drop_entries
+from ..vectors.compiler import compiled
+from ..vectors.host import CACHE_LINE
+from ..vectors.kernels import kernel, loop, when
+from ..vectors.values import Array, Value, maximum
 
 _ROWS_AHEAD, _ENTRIES_AHEAD = 4, 400
 # Each sparse row gets whole vectors of its own, whatever their width.

@@ -2,8 +2,8 @@
 
 from numpy import ndarray
 
+from ..settings import Shape
 from .records import numpy_view
-from .settings import Shape
 
 
 class Padded:

@@ -4,13 +4,13 @@ from typing import Any
 
 from numpy import ndarray
 
-from .activations import activate
-from .compiler import compiled, inlined
-from .dropout import drop
+from ..memory.records import Desk, Examples, view
+from ..products.dense import multiply, multiply_flipped, transpose
+from ..rules.activations import activate
+from ..rules.dropout import drop
+from ..rules.losses import apply_loss
+from ..vectors.compiler import compiled, inlined
 from .gather import gather_targets
-from .losses import apply_loss
-from .products import multiply, multiply_flipped, transpose
-from .records import Desk, Examples, view
 
 
 @inlined

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from .activations import ACTIVATIONS
+from ..products.zeros import WORD
+from ..rules.activations import ACTIVATIONS
+from ..vectors.host import ROW_GROUP
+from ..vectors.kernels import code_of
 from .arrays import Arena, round_up
 from .division import PART_ROWS, Division, divide
-from .host import ROW_GROUP
-from .kernels import code_of
 from .records import BLOCK, JOB, LAYER
-from .zeros import WORD
 
 
 @dataclass(frozen=True)

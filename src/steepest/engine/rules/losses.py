@@ -7,9 +7,9 @@ different samples: no sum crosses lanes, and a narrow output wastes none.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .elementary import exp, log, log1p, sigmoid
-from .kernels import Record, Variable, choose, kernel, loop, when
-from .values import Array, Value, maximum, minimum, where
+from ..vectors.elementary import exp, log, log1p, sigmoid
+from ..vectors.kernels import Record, Variable, choose, kernel, loop, when
+from ..vectors.values import Array, Value, maximum, minimum, where
 
 
 def logistic(z: Value, y: Value, _: Value) -> tuple[Value, Value]:
@@ -42,6 +42,14 @@ def poisson(z: Value, y: Value, _: Value) -> tuple[Value, Value]:
     return where(y > 0, y * (log(y) - z), 0) - y + mean, mean - y
 
 
+def tweedie(z: Value, y: Value, power: Value) -> tuple[Value, Value]:
+    """Half the deviance, for a power between 1 (Poisson) and 2 (gamma)."""
+    low, high = z.like(1 - power), z.like(2 - power)
+    observed, expected = y * exp(low * z), exp(high * z)
+    at_best = where(y > 0, exp(high * log(y)), 0) / (low * high)
+    return at_best - observed / low + expected / high, expected - observed
+
+
 def linear(z: Value, y: Value, _: Value) -> tuple[Value, Value]:
     """Not for training: it sends y backward, to differentiate the outputs themselves."""
     return y * z, y
@@ -60,6 +68,7 @@ LOSSES = {
     "huber": Loss(huber, "identity"),
     "quantile": Loss(quantile, "identity"),
     "poisson": Loss(poisson, "exp"),
+    "tweedie": Loss(tweedie, "exp"),
     "linear": Loss(linear, "identity"),
 }
 LINKS = {"identity": lambda z: z, "logistic": sigmoid, "exp": exp, "softmax": None}

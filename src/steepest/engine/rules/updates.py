@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from .elementary import sqrt
-from .kernels import Record, Variable, choose, kernel, loop
-from .values import Array, Value
+from ..vectors.elementary import sqrt
+from ..vectors.kernels import Record, Variable, choose, kernel, loop
+from ..vectors.values import Array, Value
 
 
 class Step(NamedTuple):

@@ -3,9 +3,9 @@
 Row i's entries are ``values[starts[i]:stops[i]]``, in the columns that ``columns`` gives.
 """
 
-from .kernels import kernel, loop, strips, when
-from .products import WIDEST_STRIP, accumulating
-from .values import Array, Value
+from ..vectors.kernels import kernel, loop, strips, when
+from ..vectors.values import Array, Value
+from .dense import WIDEST_STRIP, accumulating
 
 
 @kernel

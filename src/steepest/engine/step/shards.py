@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .compiler import compiled, inlined
-from .dropout import drop
+from ..memory.records import Desk, Examples, Memory, Rows, Seat, Wave, view
+from ..products.dense import add, multiply, sum_rows, transpose
+from ..products.sparse import multiply_sparse
+from ..rules.dropout import drop
+from ..vectors.compiler import compiled, inlined
+from ..vectors.host import ROW_GROUP
 from .gather import gather_dense, gather_sparse
-from .host import ROW_GROUP
 from .passes import backward, forward, sum_gradient, take_loss, weights_of
-from .products import add, multiply, sum_rows, transpose
-from .records import Desk, Examples, Memory, Rows, Seat, Wave, view
-from .sparse import multiply_sparse
 
 
 @compiled

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numpy import ndarray
 
-from .values import INT64
+from ..vectors.values import INT64
 
 
 def _record(**fields: Any) -> np.dtype:

@@ -1,14 +1,15 @@
 """The threads of one fit, and how many of them are worth using right now."""
 
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Self
 
 import numpy as np
 
-from ..support.threads import current_core, leave_core
-from .processor import BARRIER_SIZE, CANCELLED
+from ...support.threads import current_core, leave_core
+from .barrier import BARRIER_SIZE, CANCELLED
 
 # Python regains control, and so hears Ctrl-C, after each slice of this many seconds.
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.002, 0.04
@@ -39,15 +40,14 @@ class Team:
         self._best = self._current = self._trials = 0
         self._credit = self._warmth = 0.0
         self._seconds = _SHORTEST_SLICE
-        self._helpers: ThreadPoolExecutor | None = None
+        self._helpers: list[_Helper] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._helpers:
-            self._helpers.shutdown()
-            self._helpers = None
+        while self._helpers:
+            self._helpers.pop().stop()
 
     def run(self, work: Callable[..., int], rows: int, report: Callable[[int], None]) -> None:
         """Call ``work(position, stop, barrier, thread, threads)`` until ``rows`` are done."""
@@ -108,8 +108,10 @@ class Team:
         try:
             core = current_core() if threads > 1 else None
             for thread in range(1, threads):
-                self._helpers = self._helpers or ThreadPoolExecutor(self._counts[-1] - 1)
-                self._helpers.submit(_help, core, work, position, stop, barrier, thread, threads)
+                if thread > len(self._helpers):
+                    self._helpers.append(_Helper())
+                task = core, work, position, stop, barrier, thread, threads
+                self._helpers[thread - 1].tasks.put(task)
             # All threads meet after the last wave, so the helpers' work is done when ours is.
             return work(position, stop, barrier, 0, threads)
         except BaseException:
@@ -117,6 +119,20 @@ class Team:
             raise
 
 
-def _help(busy_core: int | None, work: Callable[..., int], *arguments: object) -> None:
-    leave_core(busy_core)
-    work(*arguments)
+class _Helper:
+    """A plain thread, since an executor refuses work once the main thread has ended."""
+
+    def __init__(self) -> None:
+        self.tasks: SimpleQueue[tuple | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def _serve(self) -> None:
+        while task := self.tasks.get():
+            callers_core, work, *arguments = task
+            leave_core(callers_core)
+            work(*arguments)
+
+    def stop(self) -> None:
+        self.tasks.put(None)
+        self._thread.join()

@@ -14,12 +14,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .compiler import entry_point, inlined
-from .kernels import code_of
-from .passes import sum_gradient
-from .processor import flush_subnormals, meet, restore_mode
-from .products import add, copy
-from .records import (
+from ..memory.records import (
     CARRIED,
     FIRST_MOMENT,
     PARAMETERS,
@@ -32,10 +27,16 @@ from .records import (
     Wave,
     view,
 )
-from .runs import update_runs
+from ..products.dense import add, copy
+from ..products.sparse import add_sparse_gradient
+from ..rules.updates import RULES, Step, update
+from ..threads.barrier import meet
+from ..vectors.compiler import entry_point, inlined
+from ..vectors.kernels import code_of
+from ..vectors.subnormals import flush_subnormals, restore_mode
+from .increments import update_runs
+from .passes import sum_gradient
 from .shards import count_shards, form_part, multiply_halves, propagate
-from .sparse import add_sparse_gradient
-from .updates import RULES, Step, update
 
 _ADAM = code_of("adam", RULES)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from llvmlite import ir
 from numba.core import cgutils
 
-from .kernels import Variable, cases, kernel, loop
-from .values import FLOAT64, INT64, Array, Value, builder, integer, minimum, where
+from ..vectors.kernels import Variable, cases, kernel, loop
+from ..vectors.values import FLOAT64, INT64, Array, Value, builder, integer, minimum, where
 
 WORD = 64
 MOST_ROWS = 512

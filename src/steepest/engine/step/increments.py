@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .arrays import SLACK, aligned, round_up
-from .compiler import compiled
-from .kernels import Variable, kernel, loop, vectors
-from .updates import Step, update
-from .values import Array, Value
+from ..memory.arrays import SLACK, aligned, round_up
+from ..rules.updates import Step, update
+from ..vectors.compiler import compiled
+from ..vectors.kernels import Variable, kernel, loop, vectors
+from ..vectors.values import Array, Value
 
 # A block's gates are a stack of matrices, each with a row of own gates and a row of runs' gates.
 PLANES = GATES, FIRST, SECOND, SLOPES, BEFORE = range(5)

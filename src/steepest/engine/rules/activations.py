@@ -1,8 +1,8 @@
 """Activations. Each gives its value at z and, beside it, its slope there."""
 
-from .elementary import expm1, normal_distribution, sigmoid
-from .kernels import cases, choose, kernel, vectors
-from .values import Array, Value, where
+from ..vectors.elementary import expm1, normal_distribution, sigmoid
+from ..vectors.kernels import cases, choose, kernel, vectors
+from ..vectors.values import Array, Value, where
 
 LEAK = 0.01
 

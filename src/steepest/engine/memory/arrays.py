@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .host import CACHE_LINE, ROW_GROUP, lanes
+from ..vectors.host import CACHE_LINE, ROW_GROUP, lanes
 
 Region = tuple[int, int, int, int]
 

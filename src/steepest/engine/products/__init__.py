@@ -1,0 +1,1 @@
+"""Matrix products: dense, dense with many zeros, and sparse."""

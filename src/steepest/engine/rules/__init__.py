@@ -1,0 +1,1 @@
+"""The equations: activations, losses, update rules and dropout, each beside its derivative."""

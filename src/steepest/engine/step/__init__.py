@@ -1,0 +1,1 @@
+"""One training step: gather rows, go forward, go back, and update the weights."""
