@@ -26,6 +26,32 @@ def relu_net(rng, dtype=float, sizes=(6, 8, 3), rows=20, spread=0.6):
     return lambda p: (forward(p)[1] ** 2).sum() / (2 * rows), grad, point
 
 
+def deep_net(rng, spread, dtype=float, width=5, depth=6):
+    """Small weights and zero biases: the early layers are faint, and kinks lie very near."""
+    X, y = rng.normal(size=(3, width)).astype(dtype), rng.normal(size=(3, width)).astype(dtype)
+    point = {}
+    for n in range(depth):
+        point[f"W{n}"] = rng.normal(0, spread, (width, width)).astype(dtype)
+        point[f"b{n}"] = np.zeros(width, dtype)
+
+    def layers(p):
+        outputs = [X]
+        for n in range(depth):
+            z = outputs[-1] @ p[f"W{n}"] + p[f"b{n}"]
+            outputs.append(z if n == depth - 1 else np.where(z > 0, z, z / 8))
+        return outputs
+
+    def grad(p):
+        outputs, slopes = layers(p), {}
+        delta = outputs[-1] - y
+        for n in range(depth)[::-1]:
+            slopes |= {f"W{n}": outputs[n].T @ delta, f"b{n}": delta.sum(0)}
+            delta = delta @ p[f"W{n}"].T / np.where(outputs[n] > 0, 1, 8).astype(dtype)
+        return slopes
+
+    return lambda p: ((layers(p)[-1] - y) ** 2).sum() / 2, grad, point
+
+
 def float32_relu_net(rng):
     return relu_net(rng, np.float32)
 

@@ -176,3 +176,34 @@ def test_x_may_be_a_sequence_of_arrays(container):
     report = check_gradient(f, gradient(x, slip=-1), x)
     assert [part.name for part in report.parts if part.verdict == "wrong"] == ["x[1]"]
     assert check_gradient(f, gradient(x)[:1], x).verdict == "wrong"
+
+
+@pytest.mark.parametrize("factor", [2, -1, 0])
+@pytest.mark.parametrize(
+    ("spread", "dtype", "verdict"), [(0.03, float, "wrong"), (0.03, "float32", "inconclusive")]
+)
+def test_a_faint_layer_is_judged_on_its_own_scale(spread, dtype, verdict, factor):
+    f, grad, x = hard_gradients.deep_net(np.random.default_rng(factor + 1), spread, dtype)
+    true = grad(x)
+    assert abs(true["W0"]).max() < 1e-5 * abs(true["b5"]).max()
+    report = check_gradient(f, lambda p: grad(p) | {"W0": factor * grad(p)["W0"]}, x)
+    assert report.verdict == report.parts[0].verdict == verdict
+    assert all(part.verdict != "wrong" for part in report.parts[1:])
+
+
+@pytest.mark.parametrize("spread", [0.03, 0.003, 0.001])
+def test_kinks_too_near_to_measure_raise_no_alarm(spread):
+    f, grad, x = hard_gradients.deep_net(np.random.default_rng(0), spread)
+    assert check_gradient(f, grad, x).verdict != "wrong"
+
+
+def test_an_array_that_f_does_not_depend_on_is_correct():
+    x = {"used": POINT, "dead": -np.ones(3), "unused": np.ones(2)}
+    gradient = {"used": grad(POINT), "dead": np.zeros(3), "unused": np.zeros(2)}
+    assert_gradient(lambda p: f(p["used"]) + np.maximum(p["dead"], 0).sum(), gradient, x)
+
+
+def test_a_small_gap_is_reported_as_small():
+    report = str(check_gradient(f, lambda x: (1 + 3e-6) * grad(x), POINT))
+    assert "by only 3e-06 of its size" in report and "too large by only 3e-06" in report
+    assert "only" not in str(check_gradient(f, lambda x: 1.5 * grad(x), POINT))

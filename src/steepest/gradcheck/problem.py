@@ -12,19 +12,19 @@ from ..textbook.functions import as_floats, one_number
 
 
 class MisshapenGradient(Exception):
-    """The gradient cannot even be laid beside x."""
+    """The gradient does not have the structure or the shapes of x."""
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """A probe may leave the function's domain, and that is no concern of the user's."""
+    """Hide warnings and errors at points that we chose, which may lie outside f's domain."""
     outside = suppress(ValueError, ArithmeticError, AssertionError)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), outside:
         yield
 
 
 def _container_of(x: Any) -> Any:
-    """None for one array. A list of arrays that share a shape is one array too."""
+    """dict, list or tuple; or None for one array, or a list of arrays that share a shape."""
     if isinstance(x, Mapping):
         return dict
     if isinstance(x, list | tuple) and len({getattr(each, "shape", ()) for each in x}) > 1:
@@ -33,6 +33,8 @@ def _container_of(x: Any) -> Any:
 
 
 class Problem:
+    """f and its gradient. ``spans`` gives each named array's slice of the flat vector ``x``."""
+
     def __init__(self, f: Callable[[Any], Any], grad: Any, x: Any) -> None:
         self._f, self._grad, self._container = f, grad, _container_of(x)
         try:
@@ -53,7 +55,7 @@ class Problem:
         self.rounding = _rounding(returned) * abs(self.value)
 
     def _named(self, given: Any) -> Mapping[Any, Any]:
-        """The arrays in x or its gradient. Nothing, if they are not held as x holds them."""
+        """The arrays in x or its gradient, by name. Empty if the container is not x's kind."""
         if self._container is None:
             return {"x": given}
         if self._container is dict:
@@ -108,7 +110,7 @@ class Problem:
 
 
 def precision(values: ndarray) -> float:
-    """The rounding that numbers show, whatever their type says."""
+    """Machine epsilon: float32's if it could hold all the values exactly, or else float64's."""
     with np.errstate(over="ignore"):
         return float(
             np.finfo(np.float32 if (values == values.astype(np.float32)).all() else float).eps

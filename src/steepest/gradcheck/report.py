@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 Verdict = Literal["correct", "wrong", "inconclusive"]
 _ENTRIES_SHOWN = 5
+# A gap below this share of the slope is hard to see in printed digits, so it is put in words.
+SMALL_GAP = 1e-3
 
 
 class Entry(NamedTuple):
@@ -12,6 +14,10 @@ class Entry(NamedTuple):
     claimed: float
     measured: float
     error: float
+
+    @property
+    def gap(self) -> float:
+        return abs(self.claimed - self.measured)
 
 
 @dataclass(frozen=True)
@@ -28,12 +34,20 @@ class Part:
     slip: str | None = None
     on_kinks: int = 0  # Entries, or their groups, at which any valid subgradient passes.
 
+    @property
+    def relative_gap(self) -> float:
+        """The worst entry's error, as a share of the array's steepest slope."""
+        if not self.wrong:
+            return float(self.verdict == "wrong")
+        slopes = (max(abs(e.claimed), abs(e.measured)) for e in (self.example, *self.wrong))
+        return self.wrong[0].gap / max(slopes)
+
     def lines(self) -> list[str]:
         count = ("at least " if self.more_are_wrong else "") + f"{max(1, len(self.wrong)):,}"
         lines = [f"{self.name}: wrong in {count} of {self.size:,} entries."]
         lines += [
             f"  {self.name}{list(entry.position) or ''} is {entry.claimed:.8g}, "
-            f"but f's slope is {entry.measured:.8g} ± {entry.error:.1g}"
+            f"but f's slope is {entry.measured:.8g} ± {entry.error:.1g}, a gap of {entry.gap:.2g}"
             for entry in self.wrong[:_ENTRIES_SHOWN]
         ]
         if len(self.wrong) > _ENTRIES_SHOWN:

@@ -3,13 +3,15 @@
 import numpy as np
 from numpy import ndarray
 
+from .report import SMALL_GAP
+
 
 def likely_slip(
     x: ndarray, gradient: ndarray, entries: ndarray, measured: ndarray, error: ndarray
 ) -> str | None:
     """``x`` and ``gradient`` are whole arrays; ``entries`` are the wrong ones' flat positions."""
     claimed, point = gradient.ravel()[entries], x.ravel()[entries]
-    # A fit that loose bars allow proves nothing: it must also explain most of the gap.
+    # Wide error bars would fit any slip, so a slip must also explain most of the gap.
     tolerance = np.minimum(3 * error + 1e-6 * abs(measured), abs(claimed - measured) / 3)
 
     def explains(repaired: ndarray) -> bool:
@@ -52,6 +54,11 @@ def _whole(number: float) -> bool:
 
 
 def _factor(factor: float) -> str:
+    if abs(factor - 1) < SMALL_GAP:
+        return (
+            f"the gradient is too {'large' if factor > 1 else 'small'} by only "
+            f"{abs(factor - 1):.2g} of itself, as when it leaves out a small constant in f"
+        )
     text = f"the gradient is {factor:.6g} times the true one"
     if _whole(factor):
         return f"{text}, so a factor of 1/{round(factor)} is missing (1/m, if f is a mean)"

@@ -1,4 +1,4 @@
-"""Measure f's slope along one direction, with an error bar, from a ladder of steps."""
+"""Measure f's slope along one direction, with an error bar, by trying many step lengths."""
 
 import math
 from typing import NamedTuple
@@ -15,8 +15,10 @@ _PLACES = np.array([0.25, 0.5, 1])
 _SLOPE_WEIGHTS = np.linalg.inv(_PLACES[:, None] ** [1, 3, 5])[0]
 _KINK_WEIGHTS = np.linalg.inv(_PLACES[:, None] ** [1, 2, 4])[0]
 _NOISE_BAR = 8 * float(np.linalg.norm(_SLOPE_WEIGHTS))
-_SHARP_ENOUGH = 1e-8
-_PAST_THE_BEST = 30
+# The search ends at this relative error, or once the error has grown this far past its least.
+_RELATIVE_TOLERANCE, _MOST_ERROR_GROWTH = 1e-8, 30
+# A slope that is off by less than this many error bars raises no alarm.
+MARGIN = 2
 
 
 class Slope(NamedTuple):
@@ -24,7 +26,7 @@ class Slope(NamedTuple):
     error: float
     kink: float  # Any slope within this much of the value is a valid one.
     step: float
-    secant: float  # The steepest chord seen: a yardstick where the slope itself is zero.
+    secant: float  # The steepest secant seen, which gives a scale where the slope is zero.
     bends_up: bool = False
 
     @property
@@ -36,13 +38,38 @@ class Slope(NamedTuple):
         return self.kink > 5 * self.error
 
 
+class Trial(NamedTuple):
+    """The claimed and the measured slope along one direction, which moves only some entries."""
+
+    entries: ndarray
+    direction: ndarray
+    claimed: float
+    slope: Slope
+    undecided: bool = False  # The slopes disagree, but kinks may be the cause.
+    is_tie: bool = False
+
+    @property
+    def gap(self) -> float:
+        return abs(self.claimed - self.slope.value)
+
+    @property
+    def fails(self) -> bool:
+        return self.gap > self.slope.kink + MARGIN * self.slope.error and not self.undecided
+
+    @property
+    def resolution(self) -> float:
+        """The smallest error in one entry that would surely have shown."""
+        hidden = 0.0 if self.slope.on_kink else self.slope.kink
+        return ((MARGIN + 1) * self.slope.error + hidden) / abs(self.direction).min()
+
+
 def measure_slope(
     problem: Problem, entries: ndarray, direction: ndarray, noise: float, expected: float
 ) -> Slope:
-    """Climb from a step that noise ruins to one that curvature ruins, and keep the best between.
+    """Double the step from one that noise ruins to one that curvature ruins, and keep the best.
 
-    Going upward matters. A step far too long for f gives a slope that looks steady but is false;
-    it is never reached, because the ladder ends when it first contradicts the steps below.
+    Going upward matters. A step far too long for f gives a slope that looks steady but is false.
+    It is never reached, because the search ends at the first step that contradicts shorter ones.
     """
     size = abs(problem.x[entries])
     start = min(1e3 * noise / abs(expected) if expected else 1.0, 1e-10 * min(size.min() or 1, 1))
@@ -59,7 +86,7 @@ def measure_slope(
     previous, secant, edge = None, 0.0, 0
     while step <= longest:
         up, down = rise(step), rise(-step)
-        if not rises:  # On the edge of f's domain, the one side stands for both.
+        if not rises:  # On the edge of f's domain, mirror the side that lies inside it.
             edge = math.isfinite(up) - math.isfinite(down)
         up, down = (up, -up) if edge > 0 else (-down, down) if edge < 0 else (up, down)
         if not math.isfinite(up + down):
@@ -72,16 +99,15 @@ def measure_slope(
             if previous:
                 rounding = noise + 2e-16 * max(abs(up), abs(down))
                 drift = abs(value - previous[0]) + abs(kink - previous[1])
-                error = _NOISE_BAR * rounding / step + 3 * drift + _SHARP_ENOUGH * abs(value)
+                error = _NOISE_BAR * rounding / step + 3 * drift + _RELATIVE_TOLERANCE * abs(value)
                 found = Slope(value, error, kink, step, 0.0, up + down > 0)
                 if abs(found.value - best.value) > found.width + best.width:
                     break
                 secant = max(secant, (abs(up) + abs(down) - 10 * noise) / (2 * step))
                 if found.width < best.width:
                     best = found
-                if error > _PAST_THE_BEST * best.error or best.error < 2 * _SHARP_ENOUGH * abs(
-                    best.value
-                ):
+                precise = best.error < 2 * _RELATIVE_TOLERANCE * abs(best.value)
+                if precise or error > _MOST_ERROR_GROWTH * best.error:
                     break
             previous = value, kink
         step *= 2
