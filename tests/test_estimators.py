@@ -306,7 +306,7 @@ def test_other_well_scaled_pixels_are_left_alone(change):
     assert (
         estimator("multiclass", max_iter=1)
         .fit(change(pixels / 16)[:1000], labels[:1000])
-        ._model.inputs.is_none
+        .input_scaling_.is_none
     )
 
 

@@ -26,7 +26,11 @@ def test_a_model_comes_back_whole(name, tmp_path):
     assert_array_equal(outputs_of(loaded, X), outputs_of(model, X))
     assert_array_equal(loaded.predict(X), model.predict(X))
     for attribute in dir(model):
-        if attribute.endswith("_") and attribute[0] != "_" and attribute != "oof_prediction_":
+        if (
+            attribute.endswith("_")
+            and attribute[0] != "_"
+            and attribute not in ("oof_prediction_", "fitted_")
+        ):
             np.testing.assert_equal(
                 getattr(loaded, attribute, None), getattr(model, attribute, None)
             )
@@ -85,9 +89,9 @@ def test_foreign_and_newer_files_are_named(tmp_path, monkeypatch):
         with pytest.raises(ValueError, match="not a steepest model"):
             load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT_VERSION", 2)
+        patch.setattr(storage, "FORMAT_VERSION", 3)
         fitted(NAMES[0]).save(path)
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
         load(path)
 
 

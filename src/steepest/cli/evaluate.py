@@ -33,7 +33,7 @@ def run(options: SimpleNamespace) -> None:
             raise ValueError(f"Which column of {options.data} is the target? Give --target.")
         data.target = data.table.counterpart(data.target, getattr(model, "column_types_", ()))
     scores, unlabelled, unknown, doubts = Scores(), 0, 0, list[str]()
-    kind = model._origin.get("target_kind", "number" if classes is None else "category")
+    kind = model.fitted_.origin.get("target_kind", "number" if classes is None else "category")
     (kind,) = overridden({"": kind}, options.decimal, None).values()
     with data.locating_bad_cells():
         for batch, outputs in data.batches():

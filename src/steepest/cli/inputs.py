@@ -18,7 +18,7 @@ from .tables import date_kind, open_table
 
 
 def is_multilabel(model: Any) -> bool:
-    return hasattr(model, "classes_") and model._classes.multilabel
+    return hasattr(model, "classes_") and model.fitted_.targets.multilabel
 
 
 class Input:
@@ -27,12 +27,15 @@ class Input:
     def __init__(self, model: Any, options: SimpleNamespace) -> None:
         self._model, self._options = model, options
         self._tabular = hasattr(model, "column_types_")
-        self.images, self.target = read_images(options.data, "test"), model._origin.get("target")
+        self.images, self.target = (
+            read_images(options.data, "test"),
+            model.fitted_.origin.get("target"),
+        )
         if self.images:
             self._check_images(self.images)
             return
         names = list(getattr(model, "feature_names_in_", []))
-        origin, had_header = model._origin, model._origin.get("header", True)
+        origin, had_header = model.fitted_.origin, model.fitted_.origin.get("header", True)
         expected = Expected(names if had_header else [], had_header, origin.get("encoding", ""))
         self.table = open_table(options, expected, "test", origin.get("missing", []))
         if getattr(options, "target", None):
@@ -58,7 +61,7 @@ class Input:
         needed = [name for name in wanted if self._kinds[name] != "ignore"]
         if by_name:
             return {name: self.table.counterpart(name, self._kinds) for name in needed}
-        trained = self._model._origin.get("columns", [])
+        trained = self._model.fitted_.origin.get("columns", [])
         if len(present) == len(trained):
             places = dict(zip(trained, present, strict=True))
             self.target = places.get(self.target, self.target)
@@ -86,7 +89,7 @@ class Input:
         kinds = {source: self._kinds[name] for name, source in self._sources.items()}
         for batch in self.table.batches():
             if not rows and not self._options.decimal:
-                learned = self._model._origin.get("separator", ",")
+                learned = self._model.fitted_.origin.get("separator", ",")
                 kinds, notes = restyled(batch, kinds, self.table.separator, learned)
             typed = read_as(batch, kinds).rename_columns(list(self._sources))
             if self._tabular:

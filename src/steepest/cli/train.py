@@ -49,8 +49,6 @@ def run(options: SimpleNamespace) -> None:
 
 def fit_and_save(model: Any, fit: Callable[[], Any], options: SimpleNamespace, origin: dict) -> Any:
     """Returns what ``fit`` does. After Ctrl-C, it saves the best model so far and exits."""
-    from ..saving.model_file import save
-
     interrupted, started = False, time.perf_counter()
     try:
         result = fit()
@@ -60,7 +58,8 @@ def fit_and_save(model: Any, fit: Callable[[], Any], options: SimpleNamespace, o
     if interrupted and not model.__sklearn_is_fitted__():
         note("Interrupted before training began. Nothing was saved.")
         sys.exit(_INTERRUPTED)
-    save(model.set_params(verbose=False, n_jobs=None), options.output, origin)
+    model.fitted_.origin.update(origin)
+    model.set_params(verbose=False, n_jobs=None).save(options.output)
     if interrupted:
         note(f"Interrupted. Saved the best model so far as {options.output}.")
         sys.exit(_INTERRUPTED)

@@ -1,9 +1,8 @@
-"""What each estimator parameter may be, and when it has no effect."""
+"""What each estimator parameter may be."""
 
 import functools
 import inspect
 import math
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -60,6 +59,7 @@ RULES: dict[str, Rule] = {
     "hidden_layer_sizes": one_or_more(_COUNT),
     "activation": one_or_more(one_of(ACTIVATIONS)),
     "solver": one_of(["adam", "sgd", "lbfgs"]),
+    "precision": one_of(["full", "mixed"]),
     "batch_size": either(one_of(["auto"]), _COUNT),
     "learning_rate": one_of(SCHEDULES),
     "random_state": either(
@@ -111,63 +111,3 @@ def check_parameters(estimator: Any, **own_rules: Rule) -> list[str]:
         if not np.isscalar(value) or value != default:
             changed.append(name)
     return changed
-
-
-def follows_schedule(mlp: Any) -> bool:
-    """Inverse scaling counts rows, and would bring Adam's small rate to nothing within an epoch."""
-    return mlp.solver == "sgd" or (mlp.solver == "adam" and mlp.learning_rate != "invscaling")
-
-
-def _when(test: Callable[[Any], bool], condition: str, *names: str) -> dict[str, Rule]:
-    return dict.fromkeys(names, (test, condition))
-
-
-_IN_EFFECT = {
-    **_when(
-        lambda mlp: mlp.solver != "lbfgs",
-        'solver is "adam" or "sgd"',
-        "batch_size",
-        "shuffle",
-        "learning_rate_init",
-        "dropout",
-        "input_dropout",
-        "weight_decay",
-    ),
-    **_when(lambda mlp: mlp.solver == "sgd", 'solver="sgd"', "momentum", "nesterovs_momentum"),
-    **_when(lambda mlp: mlp.solver == "adam", 'solver="adam"', "beta_1", "beta_2", "epsilon"),
-    **_when(lambda mlp: mlp.solver == "lbfgs", 'solver="lbfgs"', "max_fun"),
-    **_when(follows_schedule, 'solver is "sgd", or "adam" without "invscaling"', "learning_rate"),
-    **_when(
-        lambda mlp: mlp.learning_rate == "invscaling" and mlp.solver == "sgd",
-        'learning_rate="invscaling" and solver="sgd"',
-        "power_t",
-    ),
-    **_when(
-        lambda mlp: mlp.early_stopping, "early_stopping=True", "validation_fraction", "monitor"
-    ),
-    **_when(
-        lambda mlp: mlp.solver != "lbfgs" or mlp.early_stopping,
-        'early_stopping=True, or solver is "adam" or "sgd"',
-        "n_iter_no_change",
-    ),
-    **_when(lambda mlp: mlp.loss == "huber", 'loss="huber"', "huber_delta"),
-    **_when(lambda mlp: mlp.loss == "quantile", 'loss="quantile"', "quantile"),
-}
-
-
-def warn_of_idle(mlp: Any, changed: list[str]) -> None:
-    for name in changed:
-        if name in _IN_EFFECT and not _IN_EFFECT[name][0](mlp):
-            value, condition = getattr(mlp, name), _IN_EFFECT[name][1]
-            warnings.warn(f"{name}={value!r} has no effect unless {condition}.", stacklevel=4)
-
-
-def random_stream(random_state: Any) -> np.random.RandomState:
-    """A ``RandomState`` is used as it is. None and a ``Generator`` seed a new one."""
-    if random_state is None:
-        random_state = np.random.randint(2**32, dtype=np.int64)
-    elif isinstance(random_state, np.random.Generator):
-        random_state = random_state.integers(2**32)
-    if isinstance(random_state, np.random.RandomState):
-        return random_state
-    return np.random.RandomState(random_state)

@@ -1,151 +1,153 @@
-"""A fitted multi-layer perceptron: its attributes, and what it computes from new rows."""
+"""A fitted multi-layer perceptron: all that predicting needs, and all that lets training go on."""
 
-from collections.abc import Callable
-from typing import Any
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any, final
 
 import numpy as np
 from numpy import ndarray
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
 
-from ..engine import checked_csr, is_sparse
-from ..estimators.base import Estimator
-from ..training.dataset import by_chunks, is_large
+from ..engine import Reader, Rows, infer, input_slopes
+from ..network import Network
+from ..training.scaling import Scaling
 from ..training.state import State
-from .scaled_network import ScaledNetwork
+from ..training.summary import Summary
+from ..training.targets import Classes, Numbers, Targets
+from .raw_weights import RawWeights, Scales
 
-FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-_FEW_ROWS = 256  # A longer data frame might be sparse, or costly to convert twice.
+_SIGNS = np.array([-1, 1], np.float32)
+_TINY = 1e-30  # A probability below this has lost digits that its logit still holds.
 
 
-class FittedMLP(Estimator):
-    """Abstract."""
+@final
+@dataclass(eq=False, repr=False)
+class FittedMLP:
+    """Its methods take a float matrix in the user's units, dense or sparse."""
 
-    n_jobs: int | None
-    n_features_in_: int
-    _model: ScaledNetwork
-    _state: State
+    network: Network
+    inputs: Scaling
+    targets: Targets
+    state: State
+    names: list[str] | None = None  # Of the input columns.
+    iterations: int = 0  # In the last fit.
+    # What the scales were chosen from, and what a stream of batches adds to.
+    input_summary: Summary | None = None
+    target_summary: Summary | None = None
+    origin: dict[str, Any] = field(default_factory=dict)  # How the command read the training data.
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
+    def __post_init__(self) -> None:
+        network, inputs = self.network, self.inputs
+        self.reader = Reader(network.sizes[0], network.dtype, inputs.offset, inputs.scale)
+        self.raw_weights = RawWeights(network, self.scales)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def _fitted(self) -> ScaledNetwork:
-        if "_model" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._model
-
-    def _history(self) -> State:
-        self._fitted()
-        return self._state
-
-    @property
-    def coefs_(self) -> list[ndarray]:
-        """Each layer's weights, for raw inputs and outputs. Edits take effect."""
-        return self._fitted().raw()[0]
-
-    @coefs_.setter
-    def coefs_(self, weights: list[ndarray]) -> None:
-        self.coefs_[:] = [np.array(layer, self._model.network.dtype) for layer in weights]
+    def __reduce__(self) -> tuple:
+        self.raw_weights.fold_edits()
+        return FittedMLP, tuple(getattr(self, each.name) for each in dataclasses.fields(self))
 
     @property
-    def intercepts_(self) -> list[ndarray]:
-        """Each layer's biases, for raw inputs and outputs. Edits take effect."""
-        return self._fitted().raw()[1]
-
-    @intercepts_.setter
-    def intercepts_(self, biases: list[ndarray]) -> None:
-        self.intercepts_[:] = [np.array(layer, self._model.network.dtype) for layer in biases]
+    def scales(self) -> Scales:
+        if isinstance(self.targets, Numbers):
+            return self.inputs, self.targets.scaling
+        return self.inputs, Scaling.none(self.targets.outputs)
 
     @property
-    def n_layers_(self) -> int:
-        return len(self._fitted().network.sizes)
+    def is_one_against_rest(self) -> bool:
+        return isinstance(self.targets, Classes) and self.network.loss != self.targets.loss
 
-    @property
-    def n_outputs_(self) -> int:
-        return self._fitted().network.sizes[-1]
+    def edited_network(self) -> Network:
+        """The network, with the user's edits to ``coefs_`` and ``intercepts_``."""
+        if self.raw_weights.loans:
+            self.raw_weights.fold_edits()
+        return self.network
 
-    @property
-    def out_activation_(self) -> str:
-        return self._fitted().network.link
+    def rows(self, X: Any) -> Rows:
+        return self.reader.rows(self.inputs.clipped(X))
 
-    @property
-    def t_(self) -> int:
-        """How many rows training has seen, counting each visit."""
-        return self._history().rows_seen
+    def outputs(self, X: Any, n_jobs: int | None = None, link: str | None = None) -> ndarray:
+        """The last layer's activations; or, with ``link="identity"``, its logits."""
+        network = self.edited_network()
+        return infer(network.shape, network.parameters, self.rows(X), link or network.link, n_jobs)[
+            0
+        ]
 
-    @property
-    def loss_curve_(self) -> list[float]:
-        return self._history().losses
+    def predict(self, X: Any, n_jobs: int | None = None) -> ndarray:
+        """A probability for each class; or a number for each row, or a row of several."""
+        targets = self.targets
+        if isinstance(targets, Numbers):
+            numbers = targets.decode(self.outputs(X, n_jobs))
+            if numbers.dtype != X.dtype and X.dtype.kind == "f" and targets.scaling.fits_float32:
+                numbers = numbers.astype(X.dtype)
+            return numbers.ravel() if targets.outputs == 1 else numbers
+        if targets.is_binary:
+            return np.exp(_log_sigmoid(self._logits(X, n_jobs)))
+        if self.network.loss != targets.loss:
+            return np.exp(_log_softmax(_log_sigmoid(self._logits(X, n_jobs))))
+        return self.outputs(X, n_jobs)
 
-    @property
-    def loss_(self) -> float:
-        return self.loss_curve_[-1] if self.loss_curve_ else np.nan
+    def log_probabilities(self, X: Any, n_jobs: int | None = None) -> ndarray:
+        probabilities = self.predict(X, n_jobs)
+        if probabilities.min() > _TINY:
+            return np.log(probabilities)
+        exact = self._logits(X, n_jobs)
+        if self.network.link == "logistic":
+            exact = _log_sigmoid(exact)
+        if self.network.link == "softmax" or self.is_one_against_rest:
+            exact = _log_softmax(exact)
+        return np.log(probabilities, out=exact, where=probabilities > _TINY)
 
-    @property
-    def best_loss_(self) -> float | None:
-        """None after early stopping, as in scikit-learn."""
-        return None if self._history().kept_best else min(self.loss_curve_, default=np.inf)
-
-    @property
-    def validation_loss_curve_(self) -> list[float] | None:
-        return self._history().validation_losses or None
-
-    @property
-    def validation_scores_(self) -> list[float] | None:
-        """Accuracy or R² after each epoch, or the scorer that ``monitor`` names."""
-        return self._history().validation_scores or None
-
-    @property
-    def best_validation_score_(self) -> float | None:
-        return max(self._history().validation_scores, default=None)
-
-    @property
-    def best_iteration_(self) -> int | None:
-        """The epoch of the last fit, from 1, whose weights early stopping kept."""
-        return self._state.best_epoch if self._history().kept_best else None
-
-    def hidden_activations(self, X: Any, layer: int = -1) -> ndarray:
-        """A hidden layer's activations, as features. The first is 0; the last, -1."""
-        hidden = self.n_layers_ - 2
+    def hidden(self, X: Any, layer: int, n_jobs: int | None = None) -> ndarray:
+        """A hidden layer's activations. The first is 0, and the last -1."""
+        network, hidden = self.edited_network(), len(self.network.activations)
         if not -hidden <= layer < hidden:
             raise ValueError(f"layer is {layer}, but there are {hidden} hidden layers.")
-        return self._apply(lambda rows: self._model.hidden(rows, layer % hidden, self.n_jobs), X)
+        shape = network.shape.up_to(layer % hidden + 1)
+        return infer(shape, network.parameters, self.rows(X), "identity", n_jobs)[0]
 
-    def _ready(self, X: Any) -> Any:
-        """``X`` as a matrix, if it plainly passes scikit-learn's validation. Else None.
+    def input_gradient(
+        self, X: Any, output: int | None = None, n_jobs: int | None = None
+    ) -> ndarray:
+        """Each row's gradient of one column of ``predict``.
 
-        That validation costs far more than a small prediction.
+        By default that is the first number, the second of two classes, or the row's likeliest.
         """
-        names = vars(self).get("feature_names_in_")
-        if names is not None:
-            small = (
-                hasattr(X, "columns") and len(getattr(X, "shape", ())) == 2 and len(X) <= _FEW_ROWS
-            )
-            if not (small and list(X.columns) == names.tolist()):
-                return None
-            X = np.asarray(X)
-        elif type(X) is not ndarray and not (is_sparse(X) and X.format == "csr"):
-            return None
-        fits = X.dtype in FLOATS and X.shape[1:] == (self.n_features_in_,) and X.shape[0] > 0
-        return X if fits else None
+        network, clipped = self.edited_network(), self.inputs.clipped(X)
+        logit_slopes = self._logit_slopes(X, output, n_jobs)
+        slopes = input_slopes(network.shape, network.parameters, self.reader, clipped, logit_slopes)
+        if clipped is not X:
+            slopes[(clipped != X).nonzero()] = 0
+        return np.divide(slopes, self.inputs.scale, out=slopes)
 
-    def _checked(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
-        """The engine finds NaN and infinity as it reads, which saves a pass."""
-        if is_sparse(X) and len(X.shape) == 2:
-            X = checked_csr(X)
-        return validate_data(
-            self, X, y, accept_sparse="csr", dtype=FLOATS, ensure_all_finite=False, **options
+    def _logit_slopes(self, X: Any, output: int | None, n_jobs: int | None) -> ndarray:
+        """The derivative of the chosen prediction with respect to each logit."""
+        targets, p = self.targets, self.predict(X, n_jobs).reshape(X.shape[0], -1)
+        if output is None:
+            output = 0 if isinstance(targets, Numbers) else 1 if targets.is_binary else p.argmax(1)
+        chosen = np.zeros_like(p)
+        chosen[np.arange(len(p)), output] = 1
+        if isinstance(targets, Numbers):
+            return chosen * (p if self.network.link == "exp" else targets.scaling.scale)
+        if targets.multilabel:
+            return chosen * p * (1 - p)
+        slopes = (chosen * p).sum(1, keepdims=True) * (chosen - p)
+        if self.is_one_against_rest:
+            slopes *= np.exp(_log_sigmoid(-self._logits(X, n_jobs)))
+        return slopes[:, -targets.outputs :]
+
+    def _logits(self, X: Any, n_jobs: int | None) -> ndarray:
+        """One for each class."""
+        logits = self.outputs(X, n_jobs, "identity")
+        return (
+            logits * _SIGNS
+            if isinstance(self.targets, Classes) and self.targets.is_binary
+            else logits
         )
 
-    def _apply(self, function: Callable[[Any], ndarray], X: Any) -> Any:
-        self._fitted()
-        if (ready := self._ready(X)) is not None:
-            return function(ready)
-        if is_large(X):
-            return by_chunks(lambda chunk: self._apply(function, chunk), X)
-        return function(self._checked(X, reset=False))
+
+# SciPy has these two, but importing it would slow the command's start.
+def _log_sigmoid(z: ndarray) -> ndarray:
+    return np.minimum(z, 0) - np.log1p(np.exp(-abs(z)))
+
+
+def _log_softmax(z: ndarray) -> ndarray:
+    z = z - z.max(axis=1, keepdims=True)
+    return z - np.log(np.exp(z).sum(axis=1, keepdims=True))

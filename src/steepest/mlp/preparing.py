@@ -1,203 +1,177 @@
-"""From a user's arrays to a scaled network, and sources of rows to train and validate it on."""
+"""Look at the data, and make a model ready to train on it: a new one, or an old one rescaled."""
 
+import dataclasses
 import functools
-from abc import ABCMeta, abstractmethod
+import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from ..engine import LOSSES, Examples, Objective, Survey, is_sparse, survey
-from ..estimators.parameters import random_stream
+from ..engine import LOSSES, Survey, survey
 from ..network import Network
-from ..support.threads import permitted_threads
-from ..training import holdout, scaling
-from ..training.chunks import ChunkSource
-from ..training.dataset import Dataset, is_large
+from ..support.randomness import random_stream
+from ..training import scaling
+from ..training.dataset import Dataset
 from ..training.scaling import Scaling
-from ..training.sources import ArraySource, Source
 from ..training.state import State
-from ..training.targets import ALL_WEIGHTS_ZERO, checked_weights
-from .fitted import FLOATS, FittedMLP
-from .recipe import architecture
-from .scaled_network import ScaledNetwork
-from .validator import Validator
+from ..training.summary import ENOUGH, Summary, weighted_sample
+from ..training.targets import ALL_WEIGHTS_ZERO, Classes, Extremes, Numbers, Tally, checked_weights
+from .fitted import FittedMLP
+from .raw_weights import Scales, restated
+from .settings import Settings
 
-# Scales from this many rows are trusted to describe the quantity, not an accident of the batch.
-_SETTLED_ROWS, _FAMILIAR_ROWS = 32, 1000
-_SAMPLE_ROWS = 256
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_WILD_INPUT_SHARE = 0.1
+# Weights that new scales would multiply by more than this could never be trained down again.
+_MOST_GROWTH = 100
+_NEGLIGIBLE = 1e-9
 
 
-class PreparingMLP(FittedMLP, metaclass=ABCMeta):
-    """Abstract."""
+class Prepared(NamedTuple):
+    fitted: FittedMLP
+    class_weights: Any
 
-    _PLAIN_TARGETS: str  # The kinds of dtype that need none of scikit-learn's checks.
-    activation: Any
-    early_stopping: bool
-    validation_fraction: float
-    scale: bool
-    random_state: Any
-    _columns: Survey
 
-    @abstractmethod
-    def _tidy_targets(self, y: Any) -> ndarray:
-        """``y`` in the shape that the other methods take."""
+def prepare(
+    data: Dataset,
+    settings: Settings,
+    old: FittedMLP | None,
+    streaming: bool = False,
+    classes: Any = None,
+) -> Prepared:
+    """``old`` is left as it is. In a stream, ``data`` adds to what is known of the rows."""
+    columns, facts = _look_at(data, settings)
+    dtype = old.network.dtype if old else _float_type(data.arrays[0])
+    sample = functools.cache(lambda: weighted_sample(data.rows, data.pick, data.arrays[2]))
+    past = old if streaming else None
 
-    @staticmethod
-    @abstractmethod
-    def _describe_targets(y: ndarray, weights: ndarray | None) -> Any:
-        """Facts about some rows' targets, with a method ``merged``."""
+    summary = _summarise_inputs(columns, sample, past and past.input_summary, dtype)
+    inputs = (
+        scaling.for_inputs(summary, dtype) if settings.scale else Scaling.none(len(columns.low))
+    )
+    # A stream's first few rows say little. Its scales err on the side from which mending them
+    # later shrinks the weights, since a network recovers quickly from that.
+    doubt = max(1, ENOUGH / summary.survey.rows) ** 2 if streaming else 1
+    inputs = inputs if inputs.is_none else inputs._replace(scale=inputs.scale * doubt)
+    targets: Classes | Numbers
+    if isinstance(facts, Tally):
+        targets, target_summary = _classes(facts, old, streaming, classes), None
+        class_weights = targets.weights(settings.class_weight, facts)
+        loss = "logistic" if settings.loss == "logistic" and targets.outputs > 1 else targets.loss
+    else:
+        loss, class_weights = settings.loss, None
+        _check_outputs(old, len(facts.survey.low))
+        target_summary = facts.summary(sample()[1], loss, past and past.target_summary)
+        targets = _numbers(target_summary, settings, past)
 
-    @abstractmethod
-    def _learn_targets(
-        self, facts: Any, fresh: bool, incremental: bool, classes: Any
-    ) -> tuple[str, Scaling]:
-        """Take note of the targets. Returns the engine's loss and the outputs' scales."""
-
-    @abstractmethod
-    def _objective(self) -> Objective:
-        """Without the penalty and the dropout."""
-
-    @abstractmethod
-    def _encoder(self) -> Callable[[Any, ndarray, ndarray | None], Examples]:
-        """A function of X, y and the weights that is light enough to send to a worker."""
-
-    @abstractmethod
-    def _score_outputs(self, outputs: ndarray, y: ndarray, weights: ndarray | None) -> float:
-        """What ``score`` would give, from the network's outputs."""
-
-    @abstractmethod
-    def _are_familiar_targets(self, y: ndarray) -> bool:
-        """Whether ``_learn_targets`` would learn nothing from them, and raise nothing."""
-
-    def _strata(self, examples: Examples) -> ndarray | None:
-        return None
-
-    def _dataset(self, X: Any, y: Any, weights: Any, fresh: bool) -> Dataset:
-        if is_large(X):
-            if is_sparse(y):
-                y = y.toarray()
-            elif y is not None and not hasattr(y, "shape"):
-                y = np.asarray(y)
-            data = Dataset(X, np.ravel(y) if np.shape(y)[1:] == (1,) else y, weights)
-            self._checked(
-                *data.read([slice(0, min(2, data.rows))])[:2], reset=fresh, multi_output=True
-            )
-            return data
-        plain_y = type(y) is ndarray and y.ndim == 1 and y.dtype.kind in self._PLAIN_TARGETS
-        if fresh and type(X) is ndarray and X.ndim == 2 and X.size:
-            self.n_features_in_ = X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-        known = plain_y and (not fresh or type(X) is ndarray) and hasattr(self, "n_features_in_")
-        ready = self._ready(X) if known else None
-        if type(ready) is ndarray and len(ready) == len(y):
-            X = ready
-        else:
-            X, y = self._checked(X, y, reset=fresh, multi_output=True)
-        X = X if is_sparse(X) else np.ascontiguousarray(X)
-        return Dataset(X, self._tidy_targets(y), checked_weights(weights, X.shape[0]), large=False)
-
-    def _is_familiar(self, data: Dataset) -> bool:
-        """Whether the scales rest on many rows, and these lie well within them."""
-        X, y, _ = data.arrays
-        settled = type(X) is ndarray and not data.large and self._columns.rows >= _FAMILIAR_ROWS
-        return settled and self._columns.covers(X) and self._are_familiar_targets(y)
-
-    def _prepare(self, data: Dataset, fresh: bool, incremental: bool, classes: Any = None) -> None:
-        """Look at the data; then make a network for it, or update the old one's scales."""
-        threads = permitted_threads(self.n_jobs)
-        describe = functools.partial(_describe, self._describe_targets, data.large, threads)
-        parts = (part for part in data.map(describe) if part)
-        if not (first := next(parts, None)):
-            raise ValueError(ALL_WEIGHTS_ZERO)
-        columns, facts = first
-        for more_columns, more_facts in parts:
-            columns, facts = columns.merged(more_columns), facts.merged(more_facts)
-        settled = [self._settled(name, incremental) for name in ("_columns", "_target_columns")]
-        self._columns = self._columns.merged(columns) if incremental and not fresh else columns
-
-        X = data.arrays[0]
-        dtype = _float_type(X) if fresh else self._model.network.dtype
-        loss, targets = self._learn_targets(facts, fresh, incremental, classes)
-        inputs = scaling.for_inputs(self._columns, dtype, is_sparse(X))
-        if not self.scale:
-            inputs, targets = Scaling.none(X.shape[1]), Scaling.none(len(targets.scale))
-        hidden, activations = architecture(self)
-        sizes = (X.shape[1], *hidden, len(targets.scale))
-        if fresh:
-            rng = random_stream(self.random_state)
-            named = self.activation if isinstance(self.activation, str) else activations
-            network = Network(sizes, named, loss, 0, rng, dtype)
-            self._model = ScaledNetwork(network, inputs, targets)
-            self._state, self.n_iter_ = State(rng), 0
-            return
-        model, network = self._model, self._model.current()
-        has = network.sizes, network.activations, network.link
-        asked = sizes, activations, LOSSES[loss].link
-        if has != asked:
-            raise ValueError(
-                f"Training cannot continue: the model's layers and activations are {has}, but "
-                f"hidden_layer_sizes, activation, loss and y now ask for {asked}."
-            )
-        network.loss = loss
-        if model.inputs.differs_from(inputs) or model.targets.differs_from(targets):
-            model.rescale(inputs, targets, settled, functools.partial(self._sampled_loss, data))
-
-    def _settled(self, survey_name: str, incremental: bool) -> Any:
-        """For each column, whether its scale rests on enough variation to be trusted."""
-        seen = getattr(self, survey_name, None)
-        if not (self.scale and seen):
-            return True
-        return incremental and seen.rows >= _SETTLED_ROWS and seen.high > seen.low
-
-    def _sampled_loss(self, data: Dataset) -> float:
-        step, network = data.rows // _SAMPLE_ROWS + 1, self._model.network
-        if data.large:
-            sample = data.read([slice(row, row + 1) for row in range(0, data.rows, step)])
-        else:
-            sample = [None if each is None else each[::step] for each in data.arrays]
-        return network.measure(self._encoder()(*sample), self._objective())[1]
-
-    def _sources(self, data: Dataset, given: Dataset | None) -> tuple[Source, Validator | None]:
-        """The rows to train on, and what measures the validation rows."""
-        encode, state = self._encoder(), self._state
-        splits = self.early_stopping and given is None
-        source: Source
-        held = None
-        if data.large:
-            source = chunks = ChunkSource(data, encode, self.validation_fraction * splits)
-            given = Dataset(*data.read(chunks.held_out)) if splits else given
-        else:
-            examples = encode(*data.arrays)
-            weights = examples.weights if len(examples.weights) else None
-            if weights is not None and not weights.any():
-                raise ValueError(ALL_WEIGHTS_ZERO)
-            # The same rows keep their split, so that none is trained on and then validated on.
-            order, held = state.order, state.held_out
-            if state.split_rows != data.rows or splits != (held is not None):
-                order, held = np.arange(data.rows), None
-                if splits:
-                    fraction, strata = self.validation_fraction, self._strata(examples)
-                    order, held = holdout.split(data.rows, fraction, strata, weights, state.rng)
-            if order is None:  # A saved model remembers only the rows that it held out.
-                order = np.setdiff1d(np.arange(data.rows), () if held is None else held)
-            state.order, state.held_out, state.split_rows = order, held, data.rows
-            source = ArraySource(examples, order)
-            if held is not None:
-                given = Dataset(*(None if each is None else each[held] for each in data.arrays))
-        return source, None if given is None else Validator(self, given)
+    sizes = (len(inputs.scale), *settings.hidden, targets.outputs)
+    summaries: dict[str, Any] = {"input_summary": summary, "target_summary": target_summary}
+    if old is None:
+        rng = random_stream(settings.random_state)
+        network = Network(sizes, settings.activation, loss, 0, rng, dtype)
+        return Prepared(FittedMLP(network, inputs, targets, State(rng), **summaries), class_weights)
+    _check_layers(old.network, (sizes, settings.activations, LOSSES[loss].link))
+    network, (inputs, scales) = _rescaled(old, (inputs, _scaling_of(targets)))
+    network.loss = loss
+    targets = Numbers(scales) if isinstance(targets, Numbers) else targets
+    fitted = dataclasses.replace(old, network=network, inputs=inputs, targets=targets, **summaries)
+    return Prepared(fitted, class_weights)
 
 
 def _float_type(X: Any) -> np.dtype:
     return X.dtype if X.dtype in FLOATS else FLOATS[0]
 
 
-def _describe(
-    describe_targets: Callable, unchecked: bool, threads: int, X: Any, y: ndarray, weights: Any
+def _look_at(data: Dataset, settings: Settings) -> tuple[Survey, Tally | Extremes]:
+    """One pass over all the rows, which also checks them."""
+    describe = Tally.of if settings.classifies else Extremes.of
+    look = functools.partial(_look_at_chunk, describe, data.large, settings.recipe.threads)
+    parts = (part for part in data.map(look) if part)
+    if not (first := next(parts, None)):
+        raise ValueError(ALL_WEIGHTS_ZERO)
+    columns, facts = first
+    for more_columns, more_facts in parts:
+        columns, facts = columns.merged(more_columns), facts.merged(more_facts)
+    return columns, facts
+
+
+def _look_at_chunk(
+    describe: Callable, unchecked: bool, threads: int, X: Any, y: ndarray, weights: Any
 ) -> tuple[Survey, Any] | None:
     if unchecked:
         X, weights = X.astype(_float_type(X), copy=False), checked_weights(weights, len(X))
     if weights is not None and not weights.any():
         return None
-    return survey(X, weights, threads), describe_targets(y, weights)
+    return survey(X, weights, threads), describe(y, weights)
+
+
+def _summarise_inputs(
+    columns: Survey, sample: Callable[[], list[Any]], past: Summary | None, dtype: np.dtype
+) -> Summary:
+    columns = past.survey.merged(columns) if past else columns
+    if scaling.is_moderate(columns, dtype):
+        return Summary.rough(columns)
+    return Summary.of(columns, sample()[0], _WILD_INPUT_SHARE, past)
+
+
+def _classes(tally: Tally, old: FittedMLP | None, streaming: bool, declared: Any) -> Classes:
+    if old is None:
+        return Classes.of(tally, declared)
+    assert isinstance(old.targets, Classes)
+    if not (streaming or tally.columns or np.array_equal(tally.labels, old.targets.labels)):
+        raise ValueError(
+            "warm_start can only be used where `y` has the same classes as in the previous "
+            f"call to fit. Previously got {old.targets.labels}, `y` has {tally.labels}"
+        )
+    return old.targets
+
+
+def _numbers(summary: Summary, settings: Settings, past: FittedMLP | None) -> Numbers:
+    if not settings.scale:
+        return Numbers(Scaling.none(len(summary.centre)))
+    numbers = Numbers.scaled_for(summary, settings.loss)
+    if past is None or past.scales[1].low is None:  # A stream is warned only once.
+        numbers.warn_of_wild(summary)
+    return numbers
+
+
+def _scaling_of(targets: Classes | Numbers) -> Scaling:
+    return targets.scaling if isinstance(targets, Numbers) else Scaling.none(targets.outputs)
+
+
+def _check_outputs(old: FittedMLP | None, outputs: int) -> None:
+    if old and old.targets.outputs != outputs:
+        raise ValueError(f"y has {outputs} columns, but the model has {old.targets.outputs}.")
+
+
+def _check_layers(network: Network, asked: tuple) -> None:
+    if (has := (network.sizes, network.activations, network.link)) != asked:
+        raise ValueError(
+            f"Training cannot continue: the model's layers and activations are {has}, but "
+            f"hidden_layer_sizes, activation, loss and y now ask for {asked}."
+        )
+
+
+def _rescaled(old: FittedMLP, wanted: Scales) -> tuple[Network, Scales]:
+    """A network with the old one's function, and its scales: the wanted ones, if they can serve."""
+    network, (inputs, targets) = old.edited_network(), old.scales
+    if inputs.differs_from(wanted[0]) or targets.differs_from(wanted[1]):
+        if network.link == "identity" and (targets.scale < _NEGLIGIBLE * wanted[1].scale).all():
+            inputs = wanted[0]  # The function is a constant, whatever the first layer reads.
+        with np.errstate(all="ignore"):
+            parameters = restated(network, network.parameters, (inputs, targets), wanted)
+        if abs(parameters).max() <= _MOST_GROWTH * max(1, abs(network.parameters).max()):
+            return network.with_parameters(parameters), wanted
+        warnings.warn(
+            "These rows are on a very different scale from those that the model was trained on, so "
+            "it will learn them slowly. If their units have changed, convert them or fit afresh.",
+            stacklevel=2,
+        )
+    # Limits for wild values need no change of weights, so those are always taken.
+    inputs, targets = (
+        new._replace(offset=now.offset, scale=now.scale)
+        for now, new in zip(old.scales, wanted, strict=True)
+    )
+    return network.copy(), (inputs, targets)

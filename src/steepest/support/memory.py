@@ -1,18 +1,28 @@
 """Refuse, before allocating, a job that the machine cannot hold."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 _NOT_WORTH_ASKING = 1 << 27
-_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_OWN_GROUPS, _GROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def _group_limits() -> Iterator[int]:
+    """Linux holds a process to the limit of its control group, and of each group around that."""
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        group = Path(line.split(":", 2)[2].lstrip("/"))
+        for folder in (group, *group.parents):
+            # The first name is that of cgroups version 2, and the second that of version 1.
+            for name in (folder / "memory.max", "memory" / folder / "memory.limit_in_bytes"):
+                file = _GROUP_ROOT / name
+                if file.exists() and (limit := file.read_text().strip()).isdigit():
+                    yield int(limit)
 
 
 def total_memory() -> int:
     import psutil
 
-    limits = [Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).exists()]
-    return min(
-        [psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())]
-    )
+    return min([psutil.virtual_memory().total, *_group_limits()])
 
 
 def require_memory(size: int, what: str) -> None:

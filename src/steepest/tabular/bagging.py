@@ -121,10 +121,12 @@ class Bagging:
     def best_so_far(self, scales: Scaling) -> Bag:
         """After Ctrl-C, which leaves no time to blend: each network's best, if it has one yet."""
         members = [
-            Member(trainee.network.with_parameters(trainee.state.best_average), coding, 1.0, fold)
+            Member(
+                trainee.network.with_parameters(trainee.state.best.parameters), coding, 1.0, fold
+            )
             for coding, trainees in enumerate(self._by_style)
             for fold, trainee in enumerate(trainees)
-            if trainee.state.best_average is not None
+            if trainee.state.best.parameters is not None
         ]
         return Bag(self._codings, members, scales)
 

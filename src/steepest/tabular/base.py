@@ -1,11 +1,13 @@
 """What ``TabularClassifier`` and ``TabularRegressor`` share."""
 
+import contextlib
 import functools
 import os
 import warnings
 from abc import ABCMeta, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +18,8 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.base import Estimator
-from ..estimators.parameters import RULES, check_parameters, either, one_of, random_stream
+from ..estimators.parameters import RULES, check_parameters, either, one_of
+from ..support.randomness import random_stream
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
 from ..tables.cells import count_missing
@@ -26,7 +29,7 @@ from ..tables.stream import Batch, Stream, joined, stream_arrays
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.dataset import by_chunks, is_large
 from ..training.scaling import Scaling
-from ..training.targets import ALL_WEIGHTS_ZERO
+from ..training.targets import ALL_WEIGHTS_ZERO, Numbers
 from .bag import Bag
 from .bagging import Bagging, epochs_for
 from .columns import Columns, learn_columns
@@ -52,6 +55,8 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
     n_jobs: int | None
     verbose: bool
     _bag: Bag
+    column_types_: dict[str, str]
+    column_notes_: dict[str, str]
 
     @abstractmethod
     def _describe_targets(self, y: ndarray, weights: ndarray) -> Any:
@@ -81,6 +86,36 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_bag" in vars(self)
+
+    @property
+    def fitted_(self) -> Any:
+        facts = "column_types_ column_notes_ oof_score_ n_iter_ loss_curve_ validation_loss_curve_"
+        return SimpleNamespace(
+            bag=self._bag,
+            targets=getattr(self, "_classes", None) or Numbers(self._bag.targets),
+            names=list(self.column_types_) if hasattr(self, "feature_names_in_") else None,
+            origin=self.__dict__.setdefault("_origin", {}),
+            facts={name: getattr(self, name) for name in facts.split()},
+        )
+
+    @fitted_.setter
+    def fitted_(self, fitted: Any) -> None:
+        self.__dict__.update(fitted.facts, _bag=fitted.bag, _origin=fitted.origin)
+        self._remember(
+            Columns(fitted.bag.codings[0], self.column_types_, self.column_notes_),
+            fitted.names is not None,
+        )
+        if is_classifier(self):
+            self._classes = fitted.targets
+
+    @contextlib.contextmanager
+    def _undone_on(self, failure: Any) -> Iterator[None]:
+        before = self.__dict__.copy()
+        try:
+            yield
+        except failure:
+            self.__dict__ = before
+            raise
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -127,7 +162,7 @@ class BaseTabular(Estimator, metaclass=ABCMeta):
             if checkpoint is not None:
                 start = () if self.random_state is None else tuple(rng.get_state())
                 digest = fingerprint(stream.fingerprint(), *start)
-                saver = Checkpoint(checkpoint, digest, self.get_params())
+                saver = Checkpoint(checkpoint, digest, self.get_params(), "tabular 1")
                 if self.random_state is None:  # A resumed run must deal the same folds.
                     rng = np.random.RandomState(int(digest[:8], 16))
             bagging, held, scales = self._prepare(stream, rng)

@@ -9,10 +9,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from ..engine import Survey
-from ..training import scaling
 from ..training.scaling import Scaling
-from ..training.targets import ALL_WEIGHTS_ZERO, Classes, Tally, survey_numbers
+from ..training.targets import ALL_WEIGHTS_ZERO, Classes, Extremes, Tally
 from .base import BaseTabular
 
 
@@ -78,7 +76,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
     def _learn_targets(self, facts: Tally) -> tuple[str, ndarray, Scaling]:
         self._classes = classes = Classes.of(facts)
         self._class_weights = classes.weights(self.class_weight, facts)
-        mass: Any = classes.weigh(np.arange(len(facts.labels)), self._class_weights, facts.weights)
+        mass: Any = classes.encode(facts.labels, facts.weights, self._class_weights)[1]
         if not mass.any():
             raise ValueError(ALL_WEIGHTS_ZERO)
         logits = np.log(mass / mass.sum() + 1e-6)
@@ -89,10 +87,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         )
 
     def _code_targets(self, y: ndarray, weights: ndarray, scales: Scaling) -> tuple[ndarray, Any]:
-        numbers = self._classes.numbers(y)
-        return self._classes.targets(numbers), self._classes.weigh(
-            numbers, self._class_weights, weights
-        )
+        return self._classes.encode(y, weights, self._class_weights)
 
     def _present(self, outputs: ndarray) -> ndarray:
         if self._classes.is_binary:
@@ -128,11 +123,15 @@ class TabularRegressor(RegressorMixin, BaseTabular):
         """A number for each row."""
         return self._apply(lambda numbers: numbers, X)
 
-    def _describe_targets(self, y: ndarray, weights: ndarray) -> Survey:
-        return survey_numbers(y, weights)
+    def _describe_targets(self, y: ndarray, weights: ndarray) -> Extremes:
+        return Extremes.of(y, weights)
 
-    def _learn_targets(self, facts: Survey) -> tuple[str, ndarray, Scaling]:
-        return "squared_error", np.zeros(1), scaling.standardised(facts, np.dtype(float))
+    def _learn_targets(self, facts: Extremes) -> tuple[str, ndarray, Scaling]:
+        return (
+            "squared_error",
+            np.zeros(1),
+            Scaling(facts.survey.mean, facts.survey.variance**0.5 + (facts.survey.variance == 0)),
+        )
 
     def _code_targets(
         self, y: ndarray, weights: ndarray, scales: Scaling

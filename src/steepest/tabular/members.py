@@ -116,11 +116,9 @@ class Trainee:
         average = parameters if state.average is None else state.average
         state.average = average + max(_AVERAGE_WEIGHT, 1 / state.epoch) * (parameters - average)
         _, loss = self.held_out_outputs(state.average)
-        if not loss >= min(state.validation_losses, default=math.inf):
-            state.best_average = state.average
-        return Validation(loss, -loss, -loss)
+        return Validation(loss, -loss, -loss, state.average)
 
     def snapshots(self) -> tuple[ndarray, ndarray]:
         """The best and the last. The last often overfits alone, yet is the better one to bag."""
-        best, last = self.state.best_average, self.network.parameters
+        best, last = self.state.best.parameters, self.network.parameters
         return last if best is None else best, last

@@ -17,7 +17,15 @@ def is_dask(array: Any) -> bool:
 
 
 def is_large(X: Any) -> bool:
-    return is_dask(X) or (isinstance(X, np.memmap) and X.nbytes > LARGE_BYTES)
+    """Whether the user keeps ``X`` out of memory.
+
+    joblib hands arrays to its workers as maps, but those came from memory and must train as there.
+    """
+    if not isinstance(X, np.memmap):
+        return is_dask(X)
+    return (
+        X.nbytes > LARGE_BYTES and bool(X.filename) and "joblib_memmapping" not in str(X.filename)
+    )
 
 
 def _release(array: Any) -> None:
@@ -66,6 +74,17 @@ class Dataset:
     def read(self, parts: Sequence[slice]) -> list[Any]:
         return [None if array is None else take(array, parts) for array in self.arrays]
 
+    def pick(self, rows: np.ndarray) -> list[Any]:
+        """A few rows of each array, by their numbers."""
+        if self.large and not self.on_dask and len(rows):
+            return self.read([slice(row, row + 1) for row in rows.tolist()])
+        picked = [None if array is None else array[rows] for array in self.arrays]
+        if self.on_dask:
+            import dask
+
+            return list(dask.compute(*picked))
+        return picked
+
     def chunks(self) -> Iterator[list[Any]]:
         for start in range(0, self.rows, self.chunk_rows):
             yield self.read([slice(start, min(start + self.chunk_rows, self.rows))])
@@ -91,15 +110,19 @@ def _with_known_rows(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
+def _as_dask(array: np.ndarray) -> Any:
+    import dask.array
+
+    return dask.array.from_array(array, chunks=-1)  # Dask cannot choose chunks for text.
+
+
 def _beside(X: Any, array: Any) -> Any:
     """``array`` in a form that is read in the same chunks as a large X."""
     if np.isscalar(array):
         array = np.broadcast_to(array, X.shape[:1])
     if not is_dask(X):
         return array if isinstance(array, np.memmap) else np.asarray(array)
-    import dask.array
-
-    array = _with_known_rows(array if is_dask(array) else dask.array.from_array(np.asarray(array)))
+    array = _with_known_rows(array if is_dask(array) else _as_dask(np.asarray(array)))
     if len(array) != len(X):
         return array  # The caller reports it.
     return array.rechunk((X.chunks[0], *[-1] * (array.ndim - 1)))

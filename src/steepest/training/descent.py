@@ -7,7 +7,7 @@ import numpy as np
 from ..network import Network
 from .sources import Source
 from .state import Hooks, Recipe, State
-from .stopping import NO_LOWER_STEP, end_epoch
+from .stopping import CONVERGED, NO_LOWER_STEP, end_epoch
 
 _SUFFICIENT_FALL, _HALVINGS, _EXPLODED = 1e-4, 60, 1e6
 
@@ -21,7 +21,7 @@ def run_descent(
     diverged = f"Diverged: lower learning_rate, which is {recipe.rate:g}."
     while state.epoch < recipe.epochs and not state.stopped:
         if np.abs(gradient).max() <= recipe.tol:
-            state.stopped = "Converged: the gradient is too small to follow."
+            state.stopped = CONVERGED
             return
         start, slope = network.parameters.copy(), float(np.square(gradient, dtype=float).sum())
         for _ in range(_HALVINGS if search else 1):

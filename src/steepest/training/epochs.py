@@ -9,7 +9,7 @@ from .guard import DivergenceError, Guard
 from .schedules import PLANNED
 from .sources import Source
 from .state import Hooks, Recipe, State
-from .stopping import RATE_CUT, end_epoch, keep_best
+from .stopping import RATE_CUT, end_epoch, restore_best
 
 # Short epochs go to the engine several at a time, up to this many rows.
 _ROWS_IN_A_CALL = 20_000
@@ -60,7 +60,7 @@ def _run(
                         workspace.load(network.parameters)
     finally:
         workspace.store(network.parameters)
-        keep_best(network, state)
+        restore_best(network, state)
 
 
 def _train(

@@ -1,10 +1,9 @@
-"""Set rows aside for early stopping."""
+"""Set rows aside for validation."""
 
 import math
 
 import numpy as np
 from numpy import ndarray
-from sklearn.model_selection import train_test_split
 
 
 def split(
@@ -14,7 +13,12 @@ def split(
     weights: ndarray | None,
     rng: np.random.RandomState,
 ) -> tuple[ndarray, ndarray]:
-    """Training and validation row numbers, stratified by ``classes`` if given."""
+    """Training and validation row numbers, stratified by ``classes`` if given.
+
+    It draws from ``rng`` just as scikit-learn's MLP does, so one seed gives both the same split.
+    """
+    from sklearn.model_selection import train_test_split
+
     # A row without weight can validate nothing, and a class of one row has none to spare.
     eligible = np.ones(rows, bool) if weights is None else weights > 0
     size = math.ceil(fraction * eligible.sum())

@@ -2,9 +2,7 @@
 
 import functools
 import math
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,27 +14,28 @@ from ..network import Network
 from .guard import DivergenceError
 from .sources import Source
 from .state import Hooks, Recipe, State
-from .stopping import NO_LOWER_STEP, end_epoch, keep_best
+from .stopping import CONVERGED, NO_LOWER_STEP, end_epoch, restore_best
 
 _blas = functools.cache(ThreadpoolController)
-_limiting = threading.Lock()
+# SciPy's default, which scikit-learn uses: stop once the cost falls by less than this share.
+_LEAST_FALL = 1e7 * float(np.finfo(float).eps)
 
 
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def _one_blas_thread() -> AbstractContextManager:
     """SciPy's small products gain nothing from threads, whose spinning would slow the engine's."""
-    if not _limiting.acquire(blocking=False):  # Another fit has set the limit, and will lift it.
-        yield
-        return
-    try:
-        with _blas().limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        _limiting.release()
+    blas = _blas().select(user_api="blas")
+    # If another fit has set the limit, this one must not restore it after that fit has lifted it.
+    limited = all(library["num_threads"] == 1 for library in blas.info())
+    return nullcontext() if limited else blas.limit(limits=1)
 
 
 def run_lbfgs(
-    network: Network, source: Source, state: State, recipe: Recipe, hooks: Hooks, max_fun: int
+    network: Network,
+    source: Source,
+    state: State,
+    recipe: Recipe,
+    hooks: Hooks,
+    least_fall: float = _LEAST_FALL,
 ) -> None:
     """An iteration counts as an epoch. It converges when no gradient entry exceeds ``tol``."""
     accepted = network.parameters.copy()
@@ -55,7 +54,12 @@ def run_lbfgs(
         if state.stopped:
             raise StopIteration
 
-    options: Any = {"maxiter": recipe.epochs, "maxfun": max_fun, "gtol": recipe.tol}
+    options: Any = {
+        "maxiter": recipe.epochs,
+        "maxfun": recipe.max_fun,
+        "gtol": recipe.tol,
+        "ftol": least_fall,
+    }
     try:
         with _one_blas_thread(), np.errstate(over="ignore"):
             result = scipy.optimize.minimize(
@@ -68,12 +72,12 @@ def run_lbfgs(
             )
     finally:
         network.parameters = accepted
-        keep_best(network, state)
+        restore_best(network, state)
     if not math.isfinite(result.fun):
         raise DivergenceError("The loss is not finite. Scale the inputs and targets.")
     if not state.epoch:  # The start was already a minimum, but a curve needs a point.
         end_epoch(network, state, recipe, hooks, float(result.fun))
-    if result.status == 0:
-        state.stopped = "Converged: the gradient or the fall in cost is too small to follow."
+    if abs(result.jac).max() <= recipe.tol:
+        state.stopped = state.stopped or CONVERGED
     elif not state.stopped and result.status != 1:
         state.stopped = NO_LOWER_STEP

@@ -68,7 +68,7 @@ def minimize(
     recipe = Recipe(net.objective, Optimiser("report"), source.rows, rate, max_iter, tol=tol)
     hooks = Hooks(after_epoch=(callback,) if callback else ())
     if method == "lbfgs":
-        run_lbfgs(net, source, state, recipe, hooks, max_fun=100 * max_iter)
+        run_lbfgs(net, source, state, recipe._replace(max_fun=100 * max_iter), hooks, least_fall=0)
     else:
         run_descent(net, source, state, recipe, hooks, search=learning_rate is None)
     reason = state.stopped or f"Reached max_iter={max_iter}: raise it to go on."

@@ -1,23 +1,34 @@
-"""Choose scales so that the units of a column or a target never decide whether training works."""
+"""Choose scales so that the units of a column or a target never decide whether training works.
 
-from typing import NamedTuple
+Input is left alone if every column is of moderate size, as standardised and 0–1 columns are.
+Otherwise each column is centred on its median and divided by its typical distance from it. A wild
+value counts for neither, and is pulled in. A column that varies only by rounding is constant.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from ..engine import Survey
+from ..engine import Survey, is_sparse
+from .summary import PULLED_IN, WILD, Summary
 
-# With no more rows than this, a column's spread says little about its units.
-_FEW_ROWS = 10
-# Images and word counts have at least this many columns.
-_WIDE = 40
+_LARGE = 3  # A column is large if its root mean square is above this.
+_SMALL = 0.1  # The input is small if no column spans this much.
+_FAINT = 0.2  # A column is faint if it spans less than this share of the average column, or of 1.
 
 
 class Scaling(NamedTuple):
-    """The network sees (x − offset) / scale."""
+    """The network sees (clip(x, low, high) − offset) / scale, with an entry for each column.
+
+    ``low`` and ``high`` are None unless training met a wild value. They are then infinite but
+    for that value's column and side.
+    """
 
     offset: ndarray
     scale: ndarray
+    low: ndarray | None = None
+    high: ndarray | None = None
 
     @classmethod
     def none(cls, width: int) -> "Scaling":
@@ -25,7 +36,7 @@ class Scaling(NamedTuple):
 
     @property
     def is_none(self) -> bool:
-        return not self.offset.any() and bool((self.scale == 1).all())
+        return self.low is None and not self.offset.any() and bool((self.scale == 1).all())
 
     @property
     def fits_float32(self) -> bool:
@@ -39,98 +50,89 @@ class Scaling(NamedTuple):
         uncentred = (self.offset != 0) & (other.offset == 0)
         return bool(((ratio > 2) | (ratio < 0.5) | (gap > other.scale) | uncentred).any())
 
+    def clipped(self, X: Any) -> Any:
+        """``X``, or a copy with its wild values pulled in. Infinity is left, to be refused."""
+        if self.low is None or self.high is None:
+            return X
+        if is_sparse(X):
+            X = X.tocsr(copy=True)
+            X.data = _clip_finite(X.data, self.low[X.indices], self.high[X.indices])
+            return X
+        columns = np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
+        X = X.astype(X.dtype if X.dtype.kind == "f" else float)
+        X[:, columns] = _clip_finite(X[:, columns], self.low[columns], self.high[columns])
+        return X
 
-def _size(columns: Survey) -> ndarray:
-    return np.maximum(-columns.low, columns.high)
+
+def _clip_finite(values: ndarray, low: ndarray, high: ndarray) -> ndarray:
+    return np.where(np.isinf(values), values, values.clip(low, high))
 
 
-def _range(columns: Survey) -> ndarray:
+def _size_and_range(columns: Survey) -> tuple[ndarray, ndarray]:
     with np.errstate(over="ignore"):
-        return columns.high - columns.low
+        return np.maximum(-columns.low, columns.high), columns.high - columns.low
 
 
-def _are_blips(columns: Survey) -> ndarray:
-    """Columns that nearly always rest at one end of their range: an image's edge, a rare word."""
-    nearest_end = np.minimum(columns.mean - columns.low, columns.high - columns.mean)
-    return nearest_end <= max(0.06, min(0.2, 3 / columns.rows)) * _range(columns)
+def _are_constant(columns: Survey, dtype: Any) -> ndarray:
+    """But for rounding: their own, or that of larger columns, as PCA leaves in its last ones."""
+    (size, span), rounding = _size_and_range(columns), float(np.finfo(dtype).eps)
+    return span <= np.maximum(4 * rounding * size, min(100 * rounding * size.max(), 1e-3))
 
 
-def _is_well_scaled(columns: Survey) -> bool:
-    """Whether each column is standardised or fills much of −1 to 1, and so can be left alone."""
-    size, reach = _size(columns), _range(columns)
-    wide = len(size) >= _WIDE and reach.max() >= 0.1
-    if columns.rows <= _FEW_ROWS and 0.1 <= size.max() <= 4:
-        return wide or bool((size[size > 0] >= 0.01).all())
-    standard = (abs(columns.mean) <= 1.5) & (columns.variance >= 0.03) & (columns.variance <= 9)
-    # Shares of a whole, and rows of unit length, are all smaller the more columns there are.
-    bounded = (size <= 1 + 1e-6) & (reach >= 0.2 * (min(1, reach.max()) if wide else 1))
-    faint_by_nature = wide & _are_blips(columns) & (reach >= 1e-4) & (size <= 4)
-    return bool((standard | bounded | faint_by_nature | (reach == 0) & (size <= 4)).all())
+def is_moderate(columns: Survey, dtype: Any) -> bool:
+    """Whether no column is large or faint, so that the input can be left alone."""
+    (size, span), varies = _size_and_range(columns), ~_are_constant(columns, dtype)
+    with np.errstate(over="ignore"):
+        if not (columns.variance + columns.mean**2 <= _LARGE**2).all():
+            return False
+    if not varies.any():
+        return not 0 < size.max() < _SMALL
+    # An image's edge or a rare word is faint by nature, and nearly always rests at one end of its
+    # range. Its activity is near 0, where that of other columns is 1.
+    from_end = np.minimum(columns.mean - columns.low, columns.high - columns.mean)[varies]
+    span = span[varies]
+    activity = np.minimum(10 * (from_end / span - 3 / columns.rows), 1)
+    return bool(span.max() >= _SMALL and (span >= _FAINT * min(span.mean(), 1) * activity).all())
 
 
-def _are_word_weights(columns: Survey) -> bool:
-    """Tf-idf: many columns that start at zero, in rows of unit length. It dims words on purpose."""
-    if len(columns.low) < _WIDE or columns.low.min() < 0 or columns.high.max() > 1 + 1e-6:
-        return False
-    mean_square_length = (columns.variance + columns.mean**2).sum()  # Some rows may be empty.
-    return bool(np.mean(columns.low == 0) >= 0.9 and 0.8 <= mean_square_length <= 1.001)
+def is_standardised(targets: Survey) -> bool:
+    return bool(((abs(targets.mean) <= 0.5) & (abs(targets.variance - 1.1) <= 0.5)).all())
 
 
-def _are_pixels(columns: Survey) -> bool:
-    """Many columns that start at zero and share a top value."""
-    top = columns.high.max()
-    return (
-        len(columns.high) >= _WIDE
-        and columns.low.min() == 0
-        and np.mean(columns.low == 0) >= 0.5
-        and np.mean(columns.high >= 0.9 * top) >= 0.5
-        and 1 < top <= 255
-        and bool(((columns.high >= top / 10) | _are_blips(columns)).all())
-    )
+def for_inputs(columns: Summary, dtype: Any) -> Scaling:
+    """All columns or none, since rescaling only some puts the rest at a disadvantage."""
+    if is_moderate(columns.survey, dtype):
+        return Scaling.none(len(columns.centre))
+    constant = _are_constant(columns.survey, dtype)
+    scale = np.where(constant, np.maximum(abs(columns.centre), 1), columns.spread)
+    return _with_limits(columns.centre, scale, columns, dtype)
 
 
-def standardised(columns: Survey, dtype: np.dtype) -> Scaling:
-    half_range = columns.high / 2 - columns.low / 2
-    spread = np.sqrt(columns.variance)
-    # The squares of extreme values overflow or vanish. Their range does not.
-    usable = np.isfinite(spread) & (spread > 1e-150)
-    offset = np.where(usable, columns.mean, columns.low + half_range)
-    scale = np.where(usable, spread, half_range)
-    # A spread within the rounding of the values is no spread at all.
-    constant = half_range <= 2 * np.finfo(dtype).eps * _size(columns)
-    return _representable(offset, np.where(constant, _size(columns), scale), dtype)
+def for_targets(targets: Summary, link: str) -> Scaling:
+    survey, centre = targets.survey, targets.centre
+    if link == "exp":  # Counts cannot be shifted, so they are only divided by their mean.
+        mean = np.minimum(survey.mean, centre + targets.reach)
+        moderate = (mean >= 0.2) & (mean <= 5) | (mean == 0)
+        return _with_limits(np.zeros_like(centre), np.where(moderate, 1, mean), targets, float)
+    if is_standardised(survey):
+        return Scaling.none(len(centre))
+    # The loss is a mean over all rows, so here the values at the centre count too.
+    scale = targets.spread * np.sqrt(np.minimum(targets.off_centre / survey.rows, 1))
+    # A constant is predicted as it is, by a scale so small that the network adds next to nothing.
+    least = np.maximum(np.finfo(float).eps * abs(centre), 1e-30 * (scale == 0))
+    return _with_limits(centre, np.maximum(scale, least), targets, float)
 
 
-def _representable(offset: ndarray, scale: ndarray, dtype: np.dtype) -> Scaling:
+def _with_limits(offset: ndarray, scale: ndarray, columns: Summary, dtype: Any) -> Scaling:
     tiny = float(np.finfo(dtype).tiny)
-    scale = np.where(scale > 0, np.clip(scale, 2 * tiny, 0.5 / tiny), 1)
-    return Scaling(offset.astype(dtype).astype(float), scale)
-
-
-def for_inputs(columns: Survey, dtype: np.dtype, sparse: bool) -> Scaling:
-    """All columns or none: rescaling only some leaves the rest at a disadvantage."""
-    width = len(columns.mean)
-    if _is_well_scaled(columns) or _are_word_weights(columns):
-        return Scaling.none(width)
-    if _are_pixels(columns):
-        return _representable(np.zeros(width), np.full(width, columns.high.max()), dtype)
-    standard = standardised(columns, dtype)
-    share = columns.filled / columns.rows
-    if not (sparse or (width >= _WIDE and share.mean() <= 0.25)):
-        return standard
-    # Keep the zeros, and bring the other entries near 1 whatever their outliers.
-    with np.errstate(all="ignore"):
-        typical = np.sqrt((columns.variance + columns.mean**2) / share)
-    scale = np.where(typical > 0, np.minimum(2 * typical, _size(columns)), _size(columns))
-    full = share >= 0.9  # Centring these fills in little.
-    return _representable(standard.offset * full, np.where(full, standard.scale, scale), dtype)
-
-
-def for_targets(columns: Survey, link: str) -> Scaling:
-    width, float64 = len(columns.mean), np.dtype(float)
-    if link == "exp":  # Counts cannot be shifted.
-        moderate = (columns.mean >= 0.2) & (columns.mean <= 5)
-        return _representable(np.zeros(width), np.where(moderate, 1, columns.mean), float64)
-    if ((abs(columns.mean) <= 0.5) & (abs(columns.variance - 1.1) <= 0.5)).all():
-        return Scaling.none(width)
-    return standardised(columns, float64)
+    scaling = Scaling(offset.astype(dtype).astype(float), scale.clip(2 * tiny, 0.5 / tiny))
+    centre, reach = columns.centre, columns.reach
+    with np.errstate(over="ignore"):
+        wild_below = columns.survey.low < centre - WILD * reach
+        wild_above = columns.survey.high > centre + WILD * reach
+        if not (wild_below.any() or wild_above.any()):
+            return scaling
+        return scaling._replace(
+            low=np.where(wild_below, centre - PULLED_IN * reach, -np.inf),
+            high=np.where(wild_above, centre + PULLED_IN * reach, np.inf),
+        )

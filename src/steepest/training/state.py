@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from ..engine import Objective, Optimiser, Workspace
 from ..network import Network
+from .best import NONE_YET, Best
 
 
 class Recipe(NamedTuple):
@@ -25,12 +26,15 @@ class Recipe(NamedTuple):
     early_stopping: bool = False
     threads: int = 1
     precision: str = "full"
+    full_batch: bool = False  # By L-BFGS, in place of the optimiser.
+    max_fun: int = 15_000  # How often L-BFGS may evaluate the cost.
 
 
 class Validation(NamedTuple):
     loss: float
     score: float
     watched: float  # What early stopping maximises.
+    parameters: ndarray | None = None  # The weights that were measured, if not the network's own.
 
 
 class Epoch(NamedTuple):
@@ -60,22 +64,20 @@ class State:
     split_rows: int = 0  # How many rows those two were drawn from.
     steps: int = 0
     rows_seen: int = 0
-    rule: str = ""
+    rule: str = ""  # The update rule that the moments belong to.
     rule_steps: int = 0  # Since the moments were zero.
-    moments: list[ndarray] = field(default_factory=list)  # Stale while there is a workspace.
+    moments: list[ndarray] = field(default_factory=list)  # A workspace takes them until `release`.
     losses: list[float] = field(default_factory=list)
     validation_losses: list[float] = field(default_factory=list)
     validation_scores: list[float] = field(default_factory=list)
     # The rest belongs to one fit.
     epoch: int = 0
     rate_cuts: int = 0
-    stale_epochs: int = 0
-    best: float = -np.inf
-    best_epoch: int = 0
-    kept_best: bool = False
-    best_parameters: ndarray | None = None
-    average: ndarray | None = None  # A running mean of the parameters, for those who keep one...
-    best_average: ndarray | None = None  # ...and that mean when it validated best.
+    stale_epochs: int = 0  # Since the last gain.
+    best: Best = NONE_YET
+    kept_best: bool = False  # Whether the fit ends with the best weights, and not the last.
+    average: ndarray | None = None  # A running mean of the parameters, for a family that keeps one.
+    extras: dict[str, ndarray] = field(default_factory=dict)  # All else that a run must remember.
     stopped: str = ""  # Why, if before the last epoch.
     _workspace: tuple[tuple, Workspace] | None = None
 
@@ -84,8 +86,8 @@ class State:
         if any(recipe.objective.dropout) and not self.dropout_seed:
             self.dropout_seed = int(self.rng.randint(1, 2**62, dtype=np.int64))
         self.kept_best = recipe.early_stopping
-        self.epoch = self.rate_cuts = self.stale_epochs = self.best_epoch = 0
-        self.best, self.best_parameters, self.stopped = -np.inf, None, ""
+        self.epoch = self.rate_cuts = self.stale_epochs = 0
+        self.best, self.stopped = NONE_YET, ""
 
     def workspace(self, network: Network, recipe: Recipe, density: float | None) -> Workspace:
         """The last one if it still serves, else a new one that inherits the moments."""
@@ -121,13 +123,15 @@ class State:
 
         return undo
 
+    def current_moments(self) -> list[ndarray]:
+        return self._workspace[1].moments if self._workspace else self.moments
+
     def release(self) -> None:
         """Free the engine's scratch."""
-        vars(self).update(self.__getstate__())
+        self.moments, self._workspace = self.current_moments(), None
 
     def forget_moments(self) -> None:
         self.rule, self.moments, self._workspace = "", [], None
 
     def __getstate__(self) -> dict[str, Any]:
-        moments = self._workspace[1].moments if self._workspace else self.moments
-        return vars(self) | {"moments": moments, "_workspace": None}
+        return vars(self) | {"moments": self.current_moments(), "_workspace": None}

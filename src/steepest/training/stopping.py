@@ -6,6 +6,7 @@ from .state import Epoch, Hooks, Recipe, State
 _SMALLEST_RATE, RATE_CUT = 1e-6, 5
 # On a small table an epoch is a step or two. Patience must not run out before learning begins.
 _STEPS_OF_GRACE = 100
+CONVERGED = "Converged: the gradient is too small to follow."
 NO_LOWER_STEP = "No step lowers the cost any more, within rounding."
 
 
@@ -18,12 +19,13 @@ def end_epoch(network: Network, state: State, recipe: Recipe, hooks: Hooks, loss
         state.validation_losses.append(validation.loss)
         state.validation_scores.append(validation.score)
 
-    watched = validation.watched if validation and recipe.early_stopping else -loss
-    state.stale_epochs = 0 if watched >= state.best + recipe.tol else state.stale_epochs + 1
-    if watched > state.best:
-        state.best, state.best_epoch = watched, state.epoch
-        if recipe.early_stopping:
-            state.best_parameters = network.parameters.copy()
+    watched, candidate = -loss, None
+    if validation and validation.parameters is not None:
+        watched, candidate = validation.watched, validation.parameters
+    elif validation and recipe.early_stopping:
+        watched, candidate = validation.watched, network.parameters
+    state.stale_epochs = 0 if watched >= state.best.score + recipe.tol else state.stale_epochs + 1
+    state.best = state.best.or_better(watched, state.epoch, candidate)
     in_grace = recipe.early_stopping and 0 < state.steps < _STEPS_OF_GRACE
     if state.stale_epochs > recipe.patience and not in_grace:
         if (
@@ -43,6 +45,6 @@ def end_epoch(network: Network, state: State, recipe: Recipe, hooks: Hooks, loss
             state.stopped = "A callback asked to stop."
 
 
-def keep_best(network: Network, state: State) -> None:
-    if state.best_parameters is not None:
-        network.parameters = state.best_parameters
+def restore_best(network: Network, state: State) -> None:
+    if state.kept_best and state.best.parameters is not None:
+        network.parameters = state.best.parameters

@@ -1,42 +1,14 @@
-"""Labels and sample weights: check them, count them, and code them for the engine."""
+"""Targets that are classes."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, final
 
 import numpy as np
 from numpy import ndarray
-from sklearn.utils import check_array
-from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
-
-from ..engine import Survey, survey
-
-
-def checked_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> ndarray | None:
-    if sample_weight is None:
-        return None
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(rows, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name=name)
-    if weights.shape != (rows,):
-        raise ValueError(f"{name} has shape {weights.shape}, but there are {rows} rows.")
-    if weights.min() < 0:
-        raise ValueError(f"{name} must not be negative, but row {weights.argmin()}'s is.")
-    return weights
-
-
-ALL_WEIGHTS_ZERO = "Every row has a weight of zero. At least one must be a non-zero number."
-
-
-def survey_numbers(y: ndarray, weights: ndarray | None) -> Survey:
-    y = y.reshape(len(y), -1).astype(float, copy=False)
-    if not np.isfinite(y).all():
-        raise ValueError("Input y contains NaN or infinity.")
-    return survey(y, weights)
 
 
 class Tally(NamedTuple):
-    """The labels in some rows, and the weight of each. A label matrix has none."""
+    """The labels in some rows, and the weight of each. A multilabel matrix has only ``columns``."""
 
     labels: ndarray
     weights: ndarray
@@ -60,32 +32,32 @@ class Tally(NamedTuple):
 
     def merged(self, other: "Tally") -> "Tally":
         labels = np.concatenate([self.labels, other.labels])
-        return Tally.of(labels, np.concatenate([self.weights, other.weights]))._replace(
-            columns=self.columns
-        )
+        weights = np.concatenate([self.weights, other.weights])
+        return Tally.of(labels, weights)._replace(columns=self.columns)
 
 
+@final
 class Classes:
-    """What a classifier's outputs stand for."""
+    """An output for each label; or, for two labels, one output for the second."""
 
     def __init__(self, labels: ndarray, multilabel: bool = False) -> None:
         self.labels, self.multilabel = labels, multilabel
-        # Two classes need one logistic unit. One class gets a softmax of one, which is always 1.
         self.is_binary = len(labels) == 2 and not multilabel
+        # One class gets a softmax of one output, which is always 1.
         self.outputs = 1 if self.is_binary else len(labels)
+        self.loss = "logistic" if multilabel or self.is_binary else "softmax"
 
     @classmethod
     def of(cls, tally: Tally, declared: Iterable[Any] | None = None) -> "Classes":
         if tally.columns:
             return cls(np.arange(tally.columns), multilabel=True)
         labels = tally.labels if declared is None else np.unique(np.asarray(declared))
-        if labels.dtype.kind not in "biuU":
+        is_text = labels.dtype.kind == "O" and isinstance(labels[0], str)
+        if labels.dtype.kind not in "biuU" and not is_text:
+            from sklearn.utils.multiclass import check_classification_targets
+
             check_classification_targets(labels.repeat(3))  # Repeated, or it suspects a regression.
         return cls(labels)
-
-    @property
-    def loss(self) -> str:
-        return "logistic" if self.multilabel or self.is_binary else "softmax"
 
     def numbers(self, y: ndarray) -> ndarray:
         """Each label's position; or, if multilabel, the matrix as it is."""
@@ -103,14 +75,8 @@ class Classes:
             raise ValueError(f"y has labels {strangers} that are not in classes_, {self.labels}.")
         return numbers
 
-    def targets(self, numbers: ndarray) -> ndarray:
-        if self.multilabel:
-            return numbers
-        # A lone output's target is a probability, not a class number.
-        return numbers[:, None] if len(self.labels) > 1 else np.ones((len(numbers), 1))
-
     def weights(self, class_weight: Any, tally: Tally) -> Any:
-        """``class_weight``, resolved against the whole training set, for ``weigh``."""
+        """A weight for each class, from ``class_weight`` and the whole training set."""
         if class_weight is None or self.multilabel:
             return class_weight
         if class_weight == "balanced":
@@ -119,22 +85,50 @@ class Classes:
             balanced = tally.weights.sum() / present.sum() / tally.weights[present]
             weights[self.numbers(tally.labels[present])] = balanced
             return weights
-        named, known = set(class_weight), set(self.labels.tolist())
-        weights = compute_class_weight(class_weight, classes=self.labels, y=self.labels)
-        if (named - known and known - named) or not weights.min() >= 0:
-            raise ValueError(
-                f"class_weight must give classes of y non-negative weights: {class_weight}."
-            )
-        return weights
+        if isinstance(class_weight, dict):
+            named, known = set(class_weight), self.labels.tolist()
+            weights = np.array([class_weight.get(label, 1) for label in known], float)
+            if (named <= set(known) or named >= set(known)) and weights.min() >= 0:
+                return weights
+        raise ValueError(
+            f"class_weight must give classes of y non-negative weights: {class_weight}."
+        )
 
-    def weigh(self, numbers: ndarray, resolved: Any, weights: ndarray | None) -> ndarray | None:
-        if resolved is None:
-            return weights
-        factors = compute_sample_weight(resolved, numbers) if self.multilabel else resolved[numbers]
-        return factors if weights is None else factors * weights
+    def encode(
+        self, y: ndarray, weights: ndarray | None, class_weights: Any = None
+    ) -> tuple[ndarray, ndarray | None]:
+        """The engine's matrix of targets, and the rows' weights times those of their classes."""
+        numbers = self.numbers(y)
+        if class_weights is not None:
+            weights = self._row_weights(numbers, class_weights) * (
+                1 if weights is None else weights
+            )
+        if self.multilabel:
+            return numbers, weights
+        # A lone output's target is a probability, not a class number.
+        return numbers[:, None] if len(self.labels) > 1 else np.ones((len(y), 1)), weights
+
+    def _row_weights(self, numbers: ndarray, class_weights: Any) -> ndarray:
+        if not self.multilabel:
+            return class_weights[numbers]
+        from sklearn.utils.class_weight import compute_sample_weight
+
+        return compute_sample_weight(class_weights, numbers)
+
+    def decode(self, outputs: ndarray) -> ndarray:
+        """A probability for each label, from the outputs of a network or a mean of several."""
+        if self.is_binary:
+            second = outputs.clip(1e-7, 1 - 1e-7)  # float32 rounds the surest rows to 0 or 1.
+            return np.hstack([1 - second, second])
+        return outputs if self.multilabel else outputs / outputs.sum(axis=1, keepdims=True)
 
     def decide(self, outputs: ndarray) -> ndarray:
-        """Class numbers from the network's probabilities."""
+        """Class numbers from a network's outputs."""
         if self.multilabel:
             return (outputs > 0.5).astype(int)
         return (outputs[:, 0] > 0.5).astype(int) if self.is_binary else outputs.argmax(axis=1)
+
+    def score(self, y: ndarray, outputs: ndarray, weights: ndarray | None) -> float:
+        """The accuracy of a network's outputs."""
+        right = self.decide(outputs) == self.numbers(y)
+        return float(np.average(right.reshape(len(y), -1).all(axis=1), weights=weights))

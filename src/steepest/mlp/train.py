@@ -1,0 +1,169 @@
+"""Train a multi-layer perceptron. Nothing here changes an estimator."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numpy import ndarray
+
+from ..support.storage import PathLike
+from ..training.checkpoint import FIRST_RECIPE, Checkpoint, fingerprint, saved_recipe
+from ..training.dataset import Dataset
+from ..training.interruption import Interrupted
+from ..training.run import train_network
+from ..training.schedules import PLANNED
+from ..training.state import Epoch
+from ..training.targets import Numbers
+from .fitted import FittedMLP
+from .preparing import Prepared, prepare
+from .settings import Settings
+from .sources import Scorer, training_rows, validator
+
+_RECIPE = "mlp 2"
+# Scales that rest on this many rows are not reviewed for a batch that lies within their range.
+_SETTLED_ROWS = 1000
+
+
+class Saving(NamedTuple):
+    path: PathLike
+    parameters: dict[str, Any]  # The estimator's, which a resumed fit must share.
+
+
+def train(
+    data: Dataset,
+    names: list[str] | None,
+    settings: Settings,
+    old: FittedMLP | None = None,
+    *,
+    validation: Dataset | None = None,
+    scorer: Scorer | None = None,
+    callback: Callable[[FittedMLP, Epoch], object] | None = None,
+    saving: Saving | None = None,
+) -> FittedMLP:
+    """A new model, or one that goes on from ``old``, which is left as it is."""
+    prepared, checkpoint = prepare(data, settings, old), None
+    if saving:
+        prepared, checkpoint = _with_checkpoint(prepared, saving, data, validation, settings, old)
+    fitted = prepared.fitted
+    fitted.names, fitted.network.n_jobs = names, settings.n_jobs
+    fitted.state = state = copy.deepcopy(old.state) if old else fitted.state
+
+    splits = settings.recipe.early_stopping and validation is None
+    held_fraction = settings.validation_fraction if splits else None
+    source, held = training_rows(prepared, data, held_fraction)
+    recipe = settings.recipe_for(fitted.network, source.rows)
+    state.begin_fit(recipe)
+    if checkpoint:
+        checkpoint.restore([(fitted.network, state)])
+        source, held = training_rows(prepared, data, held_fraction)  # With the restored split.
+    measured, validate = validation or held, None
+    if measured:
+        validate = validator(prepared, measured, recipe.objective, settings.watches_loss, scorer)
+
+    def after_epoch(epoch: Epoch) -> object:
+        assert callback
+        fitted.iterations = state.epoch
+        fitted.raw_weights.refresh()
+        stop = callback(fitted, epoch)
+        fitted.raw_weights.fold_edits()
+        return stop
+
+    try:
+        train_network(
+            fitted.network,
+            source,
+            state,
+            recipe,
+            validate=validate,
+            callback=after_epoch if callback else None,
+            checkpoint=checkpoint,
+            verbose=settings.verbose,
+        )
+    except KeyboardInterrupt:
+        # Before the first step there is nothing that should take an earlier model's place.
+        if state.steps == (old.state.steps if old else 0) and not state.epoch:
+            raise
+        raise Interrupted(fitted) from None
+    finally:
+        fitted.iterations = state.epoch
+        fitted.raw_weights.refresh()
+        state.release()
+    return fitted
+
+
+def _with_checkpoint(
+    prepared: Prepared,
+    saving: Saving,
+    data: Dataset,
+    validation: Dataset | None,
+    settings: Settings,
+    old: FittedMLP | None,
+) -> tuple[Prepared, Checkpoint]:
+    fitted, parameters, recipe = prepared.fitted, saving.parameters, _RECIPE
+    if saved_recipe(saving.path) == FIRST_RECIPE and parameters["precision"] == "full":
+        from .first_scales import with_first_scales
+
+        parameters = {name: value for name, value in parameters.items() if name != "precision"}
+        recipe = FIRST_RECIPE
+        fitted = with_first_scales(fitted, data.arrays[0], old) if settings.scale else fitted
+    digests = [digest for each in (data, validation) if each for digest in each.map(fingerprint)]
+    if settings.random_state is not None or old:  # Else any start will do.
+        digests.append(fingerprint(fitted.network.parameters))
+    checkpoint = Checkpoint(saving.path, fingerprint(digests), parameters, recipe)
+    return prepared._replace(fitted=fitted), checkpoint
+
+
+def train_one_epoch(
+    data: Dataset,
+    names: list[str] | None,
+    settings: Settings,
+    old: FittedMLP | None,
+    classes: Any,
+    same_settings: bool,
+) -> FittedMLP:
+    """Go on with a stream of batches.
+
+    Batches are often tiny, so ``old`` is continued in place and not copied. If training diverges,
+    it is put back as it was.
+    """
+    if old and same_settings and settings.class_weight is None and _is_familiar(old, data):
+        prepared = Prepared(old, None)
+    else:
+        prepared = prepare(data, settings, old, streaming=True, classes=classes)
+    fitted = prepared.fitted
+    network, state = fitted.edited_network(), fitted.state
+    source, _ = training_rows(prepared, data, None)
+    recipe = settings.recipe_for(network, source.rows)
+    if old is None or state.kept_best:
+        state.begin_fit(recipe)
+    if recipe.schedule in PLANNED and state.epoch >= recipe.epochs:
+        raise ValueError(
+            f"The {recipe.schedule} schedule ended after max_iter={recipe.epochs} epochs. "
+            'Raise max_iter, or set learning_rate="constant".'
+        )
+    fitted.names, state.stopped, network.n_jobs = names, "", settings.n_jobs
+    try:
+        train_network(
+            network, source, state, recipe, verbose=settings.verbose, until=state.epoch + 1
+        )
+    except KeyboardInterrupt:
+        raise Interrupted(fitted) from None
+    finally:
+        fitted.raw_weights.refresh()
+    fitted.iterations = 1
+    return fitted
+
+
+def _is_familiar(fitted: FittedMLP, data: Dataset) -> bool:
+    """Whether ``prepare`` would change nothing, and raise nothing."""
+    (X, y, _), inputs, targets = data.arrays, fitted.input_summary, fitted.target_summary
+    if type(X) is not ndarray:
+        return False
+    if not (inputs and inputs.survey.rows >= _SETTLED_ROWS and inputs.covers(X)):
+        return False
+    if not isinstance(fitted.targets, Numbers):
+        return y.ndim == 1
+    possible = y.size == len(y) * fitted.targets.outputs and (
+        fitted.network.link != "exp" or y.min() >= 0
+    )
+    return bool(possible and targets and targets.covers(y))
