@@ -54,6 +54,21 @@ def dropout_factors(rate, layer, first_row, shape):
     return (chance >= int(rate * 2**31)) / (1 - rate)
 
 
+def bfloat16(x):
+    """Rounded to 8 significant bits, with ties to even."""
+    mantissa, exponent = np.frexp(x.astype(float))
+    return np.ldexp(np.rint(mantissa * 256) / 256, exponent)
+
+
+def bfloat16_product(left, right):
+    """Each pair of terms is added later one first, and the sum is rounded to float32 each time."""
+    left, right = bfloat16(left), bfloat16(right)
+    total = np.zeros((len(left), right.shape[1]), np.float32)
+    for k in sorted(range(len(right)), key=lambda k: k ^ 1):
+        total = (total + np.outer(left[:, k], right[k])).astype(np.float32)
+    return total
+
+
 def cost_and_gradient(shape, parameters, X, Y, objective, weights=None, first_row=0):
     layers = shape.split(parameters.astype(float))
     weights = np.ones(len(X)) if weights is None else weights

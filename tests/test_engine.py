@@ -14,11 +14,14 @@ from steepest.engine import (
     LOSSES,
     Objective,
     Optimiser,
+    Predictor,
     Reader,
     Shape,
     Workspace,
     density,
     examples,
+    infer,
+    with_slack,
 )
 from steepest.engine.surveys import survey
 from steepest.engine.threads.team import Team
@@ -238,6 +241,23 @@ def test_activations_are_accurate_to_the_type(name, dtype):
     expected, eps = naive.ACTIVATIONS[name][0](z.astype(float)), np.finfo(dtype).eps
     slack = 0 if name == "tanh" else 4 * eps
     assert_allclose(network.forward(z[:, None])[1][:, 0], expected, rtol=4 * eps, atol=slack)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 16, 17])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_predictor_gives_the_bits_of_a_long_prediction_for_any_form_of_rows(rows, dtype):
+    shape, flat, X, _ = problem(np.random.default_rng(6), [21, 70, 19], "relu", "softmax", 90)
+    parameters, reader = with_slack(flat.astype(dtype)), Reader(21, dtype, 0.5, 2.0)
+    predictor = Predictor(shape, parameters, "softmax", reader)
+    for _ in range(2):
+        expected = infer(shape, parameters, reader.rows(X), "softmax", 1)[0][:rows]
+        for form in (X.astype(dtype), np.asfortranarray(X), X.astype(">f8")):
+            assert_array_equal(predictor(form[:rows]), expected)
+        parameters *= 0.5  # It must follow.
+    X[rows - 1, 20] = np.inf
+    for bad in (X[:rows], X[:rows, :20], X[0]):
+        with pytest.raises(ValueError):
+            predictor(bad)
 
 
 def test_dropout_drops_the_stated_share_independently():

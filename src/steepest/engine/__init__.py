@@ -4,9 +4,9 @@ This is its front door: code outside the engine imports these names, and nothing
 docs/architecture.md says how the pieces fit.
 """
 
-from .inference import infer
+from .inference import Predictor, infer
 from .input_gradient import input_slopes
-from .memory.arrays import with_slack
+from .memory.arena import with_slack
 from .memory.records import Examples, Rows
 from .products.zeros import MOST_ROWS
 from .rows import (
@@ -23,7 +23,7 @@ from .rules.activations import ACTIVATIONS, LEAK
 from .rules.losses import LOSSES
 from .settings import Objective, Optimiser, Shape
 from .surveys import Survey, survey
-from .vectors.compiler import entry_point
+from .vectors import entry_point
 from .workspace import Workspace
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "Examples",
     "Objective",
     "Optimiser",
+    "Predictor",
     "Reader",
     "Rows",
     "Shape",

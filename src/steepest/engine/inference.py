@@ -1,91 +1,30 @@
-"""The forward pass alone: predictions, and the loss on rows that are not trained on."""
+"""Predictions, and the loss on rows that are not trained on."""
 
 import functools
 from typing import Any
 
 import numpy as np
+from numba import typeof
 from numpy import ndarray
 
 from ..support.threads import permitted_threads, share_out
 from .memory import layout
-from .memory.arrays import aligned, round_up
+from .memory.arena import aligned, round_up
 from .memory.padding import Padded
-from .memory.records import Desk, Examples, Rows, view
-from .products.dense import multiply, transpose
-from .products.sparse import multiply_sparse
-from .rows import NOT_FINITE, count_rows, frozen
-from .rules.losses import LINKS, apply_link
+from .memory.records import Examples, Rows
+from .rows import NOT_FINITE, Reader, count_rows, frozen
+from .rules.losses import LINKS
 from .settings import Objective, Shape
-from .step.gather import gather_dense
-from .step.passes import forward, take_loss
-from .vectors.compiler import entry_point
-from .vectors.kernels import Variable, code_of, kernel, vectors
-from .vectors.subnormals import flush_subnormals, restore_mode
-from .vectors.values import Array, Value
+from .step.predict import FLAWED_INPUT, Model, predict
+from .vectors import code_of
 
-_FEW_ROWS = frozen(np.arange(16), np.int64)
-_SWEEP_ROWS = 64
+_FEW_ROWS, _ROWS_AT_ONCE = 16, 64
+_FIRST_INDICES = frozen(np.arange(_FEW_ROWS), np.int64)
 # Multiplications in the part that a thread takes at a time: a millisecond's worth or more.
 _LEAST_PART, _MOST_PART = 50_000_000, 400_000_000
-_WORK_A_ROW_BESIDES = 1000  # What reading it and writing its outputs cost.
+_ROW_OVERHEAD = 1000  # In multiplications: what reading a row and writing its outputs cost.
 # A padded copy of the parameters is quicker to read, but must be read this often to repay itself.
 _READS_A_COPY, _LEAST_PADDED = 32, 2_000_000
-
-
-@kernel
-def _flaws(matrix: Array) -> Value:
-    """Zero if every entry is finite, else NaN."""
-    total = Variable(matrix.zeros())
-    for row, column in vectors(matrix):
-        x = matrix.vector(row, column)
-        total.value += x - x
-    return total.value.sum()
-
-
-@entry_point
-def _infer(
-    jobs: ndarray,
-    layers: ndarray,
-    parameters: ndarray,
-    scratch: ndarray,
-    own: ndarray,
-    examples: Examples,
-    picks: ndarray,
-    out: ndarray,
-) -> tuple[float, float]:
-    """Write the picked rows' predictions. Returns their summed loss, and NaN for a flawed input."""
-    job, rows, mode = jobs[0], examples.rows, flush_subnormals()
-    desk = Desk(job, layers, parameters, parameters, scratch, own)
-    weights, bias = view(parameters, layers[1].weights), view(parameters, layers[1].bias)
-    loss, flaws, zero = 0.0, 0.0, np.int64(0)
-    for top in range(0, len(picks), job.sweep_rows):
-        count = min(job.sweep_rows, len(picks) - top)
-        sums = view(scratch, layers[1].values)[:count]
-        if len(rows.starts):
-            for i in range(count):
-                starts = rows.starts[picks[top + i] :]
-                multiply_sparse(
-                    rows.values, rows.columns, starts, starts[1:], weights, bias, sums[i : i + 1]
-                )
-        else:
-            inputs = view(scratch, layers[0].values)[:count]
-            gather_dense(rows, picks[top:], zero, len(weights), inputs)
-            flaws += _flaws(inputs)
-            multiply(inputs, weights, bias, sums[:0], sums)
-        forward(desk, zero, count, zero)
-        outputs = view(scratch, layers[-1].values)[:count]
-        if len(examples.targets):
-            loss += take_loss(desk, examples, picks[top : top + count], zero)
-        if job.link:
-            predictions = view(own, job.logits)[:, :count]
-            transpose(outputs, predictions)
-            apply_link(job.link, predictions)
-            transpose(predictions, outputs)
-        for i in range(count):
-            for j in range(out.shape[1]):
-                out[top + i, j] = outputs[i, j]
-    restore_mode(mode)
-    return loss, flaws
 
 
 @functools.lru_cache(64)
@@ -94,11 +33,11 @@ def _prepare(
     dtype: np.dtype,
     link: str,
     objective: Objective | None,
-    sweep_rows: int,
+    rows_at_once: int,
     sparse: bool,
     padded: bool,
 ) -> tuple[layout.Layout, ndarray, tuple[ndarray, ndarray]]:
-    places = layout.for_inference(*shape, dtype, sweep_rows, sparse, padded)
+    places = layout.for_inference(*shape, dtype, rows_at_once, sparse, padded)
     jobs = places.job.copy()
     jobs["link"] = code_of(link, LINKS)
     if objective:
@@ -106,8 +45,8 @@ def _prepare(
     return places, jobs, (frozen(np.zeros((0, 1)), dtype), frozen((), dtype))
 
 
-def _work_a_row(shape: Shape, rows: Rows) -> int:
-    """Multiplications. A sparse row reads only some of the first layer."""
+def _multiplications_a_row(shape: Shape, rows: Rows) -> int:
+    """A sparse row reads only some of the first layer."""
     unread = shape.sizes[0] - len(rows.values) // count_rows(rows) if len(rows.starts) else 0
     return shape.parameter_count - unread * shape.sizes[1]
 
@@ -123,7 +62,7 @@ def infer(
 ) -> tuple[ndarray, float]:
     """Predictions for all rows or the picked ones; with an objective, their summed loss too.
 
-    ``parameters`` is a flat vector that came from ``arrays.with_slack``.
+    ``parameters`` is a flat vector that came from `with_slack`.
     """
     rows: Any = given.rows if isinstance(given, Examples) else given
     dtype, available = parameters.dtype, count_rows(rows)
@@ -132,35 +71,92 @@ def infer(
         picks is not None and not 0 <= picks.min() <= picks.max() < available
     ):
         raise ValueError("These rows do not fit the network.")
-    few, sparse = count <= len(_FEW_ROWS), len(rows.starts) > 0
-    cost = 0 if few else _work_a_row(shape, rows)
-    padded = not few and count * cost > _READS_A_COPY * shape.parameter_count + _LEAST_PADDED
-    sweep_rows = len(_FEW_ROWS) if few else _SWEEP_ROWS
-    places, jobs, no_targets = _prepare(shape, dtype, link, objective, sweep_rows, sparse, padded)
+    few, sparse = count <= _FEW_ROWS, len(rows.starts) > 0
+    cost = 0 if few else _multiplications_a_row(shape, rows)
+    padded = count * cost > _READS_A_COPY * shape.parameter_count + _LEAST_PADDED
+    at_once = _FEW_ROWS if few else _ROWS_AT_ONCE
+    places, jobs, no_targets = _prepare(shape, dtype, link, objective, at_once, sparse, padded)
     examples = given if objective else Examples(rows, *no_targets)
-    run, out = _infer(dtype), np.empty((count, shape.sizes[-1]), dtype)
     if padded:
         flat, parameters = parameters, aligned((places.parameter_size,), dtype)
         Padded(shape, places.layers, parameters).load(flat)
-    if few:  # One row takes ten microseconds, so even a closure would show.
-        scratch, own = np.empty(places.scratch_size, dtype), np.empty(places.own_size, dtype)
-        picked = _FEW_ROWS[:count] if picks is None else frozen(picks, np.int64)
-        loss, flaws = run(jobs, places.layers, parameters, scratch, own, examples, picked, out)
+    run = functools.partial(
+        predict(dtype), Model(jobs, places.layers, parameters), rows.dense, examples
+    )
+    out = np.empty((count, shape.sizes[-1]), dtype)
+    if few:
+        indices = _FIRST_INDICES if picks is None else frozen(picks, np.int64)
+        losses = [run(indices, np.empty(places.scratch_size, dtype), out)]
     else:
-        cost += _WORK_A_ROW_BESIDES
+        cost += _ROW_OVERHEAD
         work = min(max(count * cost // 8, _LEAST_PART), _MOST_PART)
-        step = round_up(work // cost + 1, _SWEEP_ROWS)
+        step = round_up(work // cost + 1, _ROWS_AT_ONCE)
 
-        def run_part(start: int) -> tuple[float, float]:
+        def run_part(start: int) -> float:
             part = slice(start, min(start + step, count))
-            picked = frozen(np.arange(start, part.stop) if picks is None else picks[part], np.int64)
-            memory = aligned((places.scratch_size + places.own_size,), dtype)
-            scratch, own = memory[: places.scratch_size], memory[places.scratch_size :]
-            return run(jobs, places.layers, parameters, scratch, own, examples, picked, out[part])
+            indices = frozen(
+                np.arange(start, part.stop) if picks is None else picks[part], np.int64
+            )
+            return run(indices, aligned((places.scratch_size,), dtype), out[part])
 
         threads = permitted_threads(n_jobs) if count > step else 1
-        parts = share_out(run_part, range(0, count, step), threads)
-        loss, flaws = map(sum, zip(*parts, strict=True))
-    if flaws != 0:
+        losses = share_out(run_part, range(0, count, step), threads)
+    if FLAWED_INPUT in losses:
         raise ValueError(NOT_FINITE)
-    return out, float(loss)
+    return out, sum(losses)
+
+
+class Predictor:
+    """`infer` for one network, prepared so that a few dense rows take about a microsecond.
+
+    It reads ``parameters`` in place, so it follows any change to them. Many threads may call it at
+    once, and it takes no lock, so a fork is safe too.
+    """
+
+    def __init__(self, shape: Shape, parameters: ndarray, link: str, reader: Reader) -> None:
+        self._arguments = shape, parameters, link, reader
+        self._dtype, self._inputs, self._outputs = (
+            parameters.dtype,
+            shape.sizes[:1],
+            shape.sizes[-1],
+        )
+        if (reader.width, reader.dtype) != (shape.sizes[0], self._dtype):
+            raise ValueError("This reader does not fit the network.")
+        self._idle: list[tuple] = []  # What earlier calls used, each with a scratch of its own.
+
+    def __call__(self, X: Any, n_jobs: int | None = None) -> ndarray:
+        """The (rows, outputs) predictions for a dense or sparse matrix, or for `Rows`."""
+        if type(X) is not ndarray or X.shape[1:] != self._inputs or len(X) > _FEW_ROWS:
+            shape, parameters, link, reader = self._arguments
+            rows = X if isinstance(X, Rows) else reader.rows(X)
+            return infer(shape, parameters, rows, link, n_jobs)[0]
+        if X.dtype is not self._dtype or not X.flags.c_contiguous:
+            X = X.astype(self._dtype, order="C")
+        try:
+            run, model, examples, scratch = prepared = self._idle.pop()
+        except IndexError:
+            run, model, examples, scratch = prepared = self._prepare()
+        out = np.empty((len(X), self._outputs), self._dtype)
+        loss = run(model, X, examples, _FIRST_INDICES, scratch, out)
+        self._idle.append(prepared)
+        if loss == FLAWED_INPUT:
+            raise ValueError(NOT_FINITE)
+        return out
+
+    def _prepare(self) -> tuple:
+        shape, parameters, link, reader = self._arguments
+        dtype = self._dtype
+        places, jobs, no_targets = _prepare(shape, dtype, link, None, _FEW_ROWS, False, False)
+        model, scratch = (
+            Model(jobs, places.layers, parameters),
+            aligned((places.scratch_size,), dtype),
+        )
+        examples = Examples(reader.rows(np.zeros((0, *self._inputs))), *no_targets)
+        out = np.empty((0, self._outputs), dtype)
+        # Numba's dispatch on the arguments' types takes longer than the prediction, so skip it.
+        sample = model, examples.rows.dense, examples, _FIRST_INDICES, scratch, out
+        run = predict(dtype).compile(tuple(map(typeof, sample)))
+        return run, model, examples, scratch
+
+    def __reduce__(self) -> Any:
+        raise TypeError("A Predictor is not pickled: make a new one.")

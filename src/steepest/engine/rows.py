@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .memory.arrays import SLACK
+from .memory.arena import SLACK
 from .memory.records import Examples, Rows
 
 NOT_FINITE = "Input X contains NaN or infinity, or a value too large for its type."

@@ -7,7 +7,7 @@ import numpy as np
 
 from .rules.losses import LOSSES
 from .rules.updates import RULES
-from .vectors.kernels import code_of
+from .vectors import code_of
 
 
 class Shape(NamedTuple):

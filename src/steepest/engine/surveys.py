@@ -8,11 +8,20 @@ import numpy as np
 from numpy import ndarray
 
 from ..support.threads import share_out
-from .memory.arrays import SLACK
+from .memory.arena import SLACK
 from .rows import NOT_FINITE, checked_csr, frozen, is_sparse
-from .vectors.compiler import entry_point
-from .vectors.kernels import Variable, kernel, loop, when
-from .vectors.values import FLOAT64, Array, maximum, minimum, where
+from .vectors import (
+    FLOAT64,
+    Array,
+    Variable,
+    entry_point,
+    kernel,
+    loop,
+    maximum,
+    minimum,
+    when,
+    where,
+)
 
 _PART_ENTRIES = 1 << 22
 _ROWS_AT_ONCE = 16

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from ..support.memory import require_memory
 from .memory import division, layout
-from .memory.arrays import aligned, apart, round_up
+from .memory.arena import aligned, apart, round_up
 from .memory.padding import Padded
 from .memory.records import (
     FIRST_MOMENT,
@@ -25,11 +25,11 @@ from .rules.updates import MOMENTS
 from .settings import Objective, Optimiser, Shape
 from .step import increments
 from .step.gather import ENTRY_GROUP
-from .step.shards import count_shards
 from .step.train import train
 from .threads.team import Team
+from .vectors import host
 
-_LOSSES_APART = 16
+_LOSSES_APART = 16  # Numbers between one term of `Plan.losses` and the next: two cache lines.
 _NO_WEIGHTS = np.zeros(0)
 
 
@@ -49,28 +49,28 @@ class Workspace:
         to_inputs: bool = False,
     ) -> None:
         self.shape, self.dtype, self.batch_rows = shape, dtype, batch_rows
-        places = layout.for_training(
-            *shape, dtype, batch_rows, density, optimiser.input_groups, to_inputs
-        )
+        may_mix = precision == "mixed" and dtype == np.float32 and host.BFLOAT16_IS_FASTER
+        groups = optimiser.input_groups
+        places = layout.for_training(*shape, dtype, batch_rows, density, groups, may_mix, to_inputs)
         self._jobs, self._layers = places.job.copy(), places.layers.copy()
         self._blocks, self._job = places.blocks.copy(), self._jobs[0]
         self._describe(objective, optimiser)
+        self.is_mixed = bool(self._layers["mixed"].any())
 
-        self.wave_rows = int(self._job["wave_rows"])
-        self._shards = count_shards.py_func(self.wave_rows, int(self._job["shard_rows"]))
-        parts = count_shards.py_func(self.wave_rows, int(self._job["part_rows"]))
-        wave_work = self.wave_rows * shape.parameter_count
-        threads = max(1, min(threads, wave_work // division.WORTH_A_THREAD))
+        self._micro_rows = rows = int(self._job["micro_rows"])
+        self._shards = division.count_pieces(rows, int(self._job["shard_rows"]))
+        partials = division.count_pieces(rows, int(self._job["partial_rows"]))
+        threads = max(1, min(threads, rows * shape.parameter_count // division.WORTH_A_THREAD))
         self.team = Team(threads, shape.parameter_count)
-        halved = self._job["middle"] > 0
+        is_split = self._job["input_split"] > 0
         self._owners = functools.cache(
-            functools.partial(division.deal_blocks, self._blocks, halved, parts)
+            functools.partial(division.assign_blocks, self._blocks, is_split, partials)
         )
 
-        self._memory = self._allocate(places, parts, threads, optimiser.input_groups)
+        self._memory = self._allocate(places, partials, threads, groups)
         self._parameters = Padded(shape, self._layers, self._memory.state[PARAMETERS])
         self._moment_planes = self._memory.state[FIRST_MOMENT:][: MOMENTS[optimiser.rule]]
-        self._roomy_for: ndarray | None = None
+        self._has_room_for: ndarray | None = None
 
     def _describe(self, objective: Objective, optimiser: Optimiser) -> None:
         objective.write(self._job, self.shape.sizes[-1])
@@ -82,35 +82,38 @@ class Workspace:
             self._blocks["rate_factor"] = np.array(optimiser.rate_factors)[which]
 
     def _allocate(
-        self, places: layout.Layout, parts: int, threads: int, lengths: tuple[int, ...]
+        self, places: layout.Layout, partials: int, threads: int, groups: tuple[int, ...]
     ) -> Memory:
-        dtype, replicas = self.dtype, min(threads, parts)
+        dtype, replicas = self.dtype, min(threads, partials)
         scratches = replicas if self._job["all_small"] else 1
         require_memory(
-            (scratches * places.scratch_size + threads * places.own_size) * dtype.itemsize,
+            (scratches * places.scratch_size + threads * places.private_size) * dtype.itemsize,
             f"A batch of {self.batch_rows:,} rows through layers of {self.shape.sizes}",
         )
         scratch = apart((scratches,), places.scratch_size, dtype)
         for row in scratch:
-            numpy_view(row, self._job["unpadded"])[:] = 1
+            numpy_view(row, self._job["real_inputs"])[:] = 1
         heights = self._sparse_heights()
-        cuts = np.zeros((self.wave_rows if heights else 0, len(heights) + 1), np.int64)
+        bounds = np.zeros((self._micro_rows if heights else 0, len(heights) + 1), np.int64)
         return Memory(
+            self._jobs,
+            self._layers,
+            self._blocks,
             # Planes that the rule does not use are never touched, and so take no memory.
             state=apart((len(PLANES),), places.parameter_size, dtype),
             replicas=apart((replicas - 1, len(PLANES)), places.small_size, dtype),
-            parts=apart((2, parts), places.small_size, dtype),
+            partials=apart((2, partials), places.small_size, dtype),
             scratch=scratch,
-            own=apart((threads,), places.own_size, dtype),
-            entries=Entries(np.zeros(0, dtype), np.zeros(0, np.int32), cuts),
+            private=apart((threads,), places.private_size, dtype),
+            entries=Entries(np.zeros(0, dtype), np.zeros(0, np.int32), bounds),
             block_of_input=np.arange(len(heights), dtype=np.int32).repeat(heights),
-            joined=increments.joins(lengths),
-            gates=increments.open_gates(heights if lengths else [], dtype),
+            continues_group=increments.mark_continuations(groups),
+            gates=increments.open_gates(heights if groups else [], dtype),
         )
 
     def _sparse_heights(self) -> list[int]:
         """The rows in each block of the first layer, if its input is sparse."""
-        return self._blocks["region"]["rows"][self._blocks["cut"] >= 0].tolist()
+        return self._blocks["region"]["rows"][self._blocks["sparse_number"] >= 0].tolist()
 
     def load(self, parameters: ndarray) -> None:
         self._parameters.load(parameters)
@@ -143,7 +146,7 @@ class Workspace:
 
     @property
     def input_deltas(self) -> ndarray:
-        """The last wave's derivatives with respect to its scaled inputs."""
+        """The last micro-batch's derivatives with respect to its scaled inputs."""
         return numpy_view(self._memory.scratch[0], self._layers[0]["deltas"])
 
     def train(
@@ -169,11 +172,12 @@ class Workspace:
         plan = Plan(frozen(orders.ravel(), np.int64), rates.flatten(), batch_weights, losses)
         job = self._job
         job["epoch_rows"], job["first_step"], job["seed"] = rows, first_step, seed
-        run = train(self.dtype)
-        arguments = self._jobs, self._layers, self._blocks, self._memory, examples, plan
+        run = train(self.dtype, "mixed" if self.is_mixed else "")
+        arguments, mixed = (self._memory, examples, plan), self.is_mixed or None
 
         def work(position: int, stop: int, barrier: ndarray, thread: int, threads: int) -> int:
-            return run(*arguments, position, stop, self._owners(threads), barrier, thread, threads)
+            owners = self._owners(threads)
+            return run(*arguments, position, stop, owners, barrier, thread, threads, mixed)
 
         self.team.run(work, orders.size, report)
         return losses.sum(axis=1) / rows
@@ -189,21 +193,21 @@ class Workspace:
             rates_match
             and rows.dense.shape[1] == self.shape.sizes[0]
             and rows.dense.dtype == self.dtype
-            and bool(len(rows.starts)) == bool(len(self._memory.entries.cuts))
+            and bool(len(rows.starts)) == bool(len(self._memory.entries.bounds))
             and examples.targets.shape[1] in (1, self.shape.sizes[-1])
             and orders.view(np.uint64).max() < count_rows(rows)
         ):
             raise ValueError("These examples do not fit the workspace.")
 
     def _make_room(self, starts: ndarray) -> None:
-        """Grow the entries to hold any wave of these sparse rows."""
-        if not len(starts) or starts is self._roomy_for:
+        """Grow the entries to hold any micro-batch of these sparse rows."""
+        if not len(starts) or starts is self._has_room_for:
             return
         sizes = round_up(np.diff(starts), ENTRY_GROUP)
-        # A wave that spans no epoch's end holds no row twice.
-        needed = int(np.sort(sizes)[-self.wave_rows :].sum()) + ENTRY_GROUP
+        # A micro-batch that spans no epoch's end holds no row twice.
+        needed = int(np.sort(sizes)[-self._micro_rows :].sum()) + ENTRY_GROUP
         entries = self._memory.entries
         if needed > len(entries.values):
             values, columns = (aligned((needed,), array.dtype) for array in entries[:2])
-            self._memory = self._memory._replace(entries=Entries(values, columns, entries.cuts))
-        self._roomy_for = starts
+            self._memory = self._memory._replace(entries=Entries(values, columns, entries.bounds))
+        self._has_room_for = starts

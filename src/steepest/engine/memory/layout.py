@@ -1,4 +1,4 @@
-"""Where each matrix lies in the engine's flat arrays."""
+"""Where each matrix lies in the engine's flat arrays: parameters, scratch and private memory."""
 
 import functools
 from dataclasses import dataclass
@@ -6,13 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..products.zeros import WORD
+from ..products.mixed import PANEL_COLUMNS, PANEL_DEPTH
+from ..products.tiles import ROW_GROUP
 from ..rules.activations import ACTIVATIONS
-from ..vectors.host import ROW_GROUP
-from ..vectors.kernels import code_of
-from .arrays import Arena, round_up
-from .division import PART_ROWS, Division, divide
+from ..vectors import code_of
+from .arena import Arena, round_up
+from .division import Division, divide
 from .records import BLOCK, JOB, LAYER
+
+LOSS_ROWS = 32  # The loss takes this many rows at a time, so that their logits stay in cache.
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,9 @@ class Layout:
     blocks: np.ndarray
     job: np.ndarray
     parameter_size: int
-    small_size: int
+    small_size: int  # The first so many parameters are those of small layers.
     scratch_size: int
-    own_size: int
+    private_size: int
 
 
 @functools.lru_cache(64)
@@ -35,9 +37,12 @@ def for_inference(
     sparse: bool,
     padded: bool,
 ) -> Layout:
-    """A forward pass, on a padded copy of the parameters or on the network's own."""
+    """A forward pass, on a padded copy of the parameters or on the network's own.
+
+    It has one thread, so its private memory is part of its scratch.
+    """
     layers, job = _layers(activations), np.zeros(1, JOB)
-    parameters, scratch, own = Arena(dtype), Arena(dtype), Arena(dtype)
+    parameters, scratch = Arena(dtype), Arena(dtype)
     for layer, (inputs, outputs) in zip(layers[1:], pairwise(sizes), strict=True):
         if padded:
             layer["weights"] = parameters.matrix(inputs, outputs)
@@ -48,9 +53,9 @@ def for_inference(
             parameters.size += (inputs + 1) * outputs
     for layer, size in list(zip(layers, sizes, strict=True))[sparse:]:
         layer["values"] = scratch.matrix(rows, size)
-    job["sweep_rows"] = rows
-    _place_loss(job, own, sizes[-1], rows)
-    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, scratch.size, own.size)
+    job["micro_rows"] = rows
+    _place_loss(job, scratch, sizes[-1], rows)
+    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, scratch.size, 0)
 
 
 @functools.lru_cache(64)
@@ -60,49 +65,55 @@ def for_training(
     dtype: np.dtype,
     batch_rows: int,
     density: float | None,
-    runs: tuple[int, ...] = (),
-    to_inputs: bool = False,
+    input_groups: tuple[int, ...],
+    may_mix: bool,
+    to_inputs: bool,
 ) -> Layout:
-    """Both passes and the update. ``to_inputs`` carries the deltas all the way."""
+    """Both passes and the update. ``to_inputs`` carries the deltas back to the inputs."""
     layers, job = _layers(activations), np.zeros(1, JOB)
-    parameters, scratch, own = Arena(dtype), Arena(dtype), Arena(dtype)
-    division, sparse = divide(sizes, dtype, batch_rows, density, runs), density is not None
-    for name in ("wave_rows", "part_rows", "shard_rows", "middle"):
+    parameters, scratch, private = Arena(dtype), Arena(dtype), Arena(dtype)
+    division = divide(sizes, dtype, batch_rows, density, input_groups, may_mix)
+    for name in ("micro_rows", "partial_rows", "shard_rows", "input_split"):
         job[name] = getattr(division, name)
-    job["sweep_rows"], job["all_small"] = PART_ROWS, all(division.small) and not to_inputs
-    layers["small"][1:], layers["flipped"][-1] = division.small, division.flipped
+    job["all_small"] = all(division.small) and not to_inputs
+    layers["small"][1:], layers["mixed"][1:] = division.small, division.mixed
+    layers["transposed"][-1] = division.transposed
 
     small_size = _place_parameters(layers, sizes, parameters)
-    rows, middle = division.wave_rows, division.middle
+    rows, split, sparse = division.micro_rows, division.input_split, density is not None
     if not sparse:
-        layers[0]["values"] = scratch.matrix(rows, middle or sizes[0])
-    if middle:
-        job["second_inputs"] = scratch.matrix(rows, sizes[0] - middle)
-        job["second_half"] = scratch.matrix(rows, sizes[1])
+        layers[0]["values"] = scratch.matrix(rows, split or sizes[0])
+    if split:
+        job["later_inputs"] = scratch.matrix(rows, sizes[0] - split)
+        job["later_sums"] = scratch.matrix(rows, sizes[1])
     if to_inputs:
         layers[0]["deltas"] = scratch.matrix(rows, sizes[0])
     _place_passes(layers[1:], sizes[1:], rows, scratch)
     job["zeros"] = scratch.row(max(sizes))
-    job["unpadded"] = scratch.row(sizes[-2] if division.flipped else 0)
-    _place_transposes(layers, sizes, own)
-    _place_loss(job, own, sizes[-1], PART_ROWS)
-    blocks = _blocks(layers, division, sparse, own)
-    return Layout(layers, blocks, job, parameters.size, small_size, scratch.size, own.size)
+    job["real_inputs"] = scratch.row(sizes[-2] if division.transposed else 0)
+    _place_transposes(layers, sizes, private)
+    _place_loss(job, private, sizes[-1], rows)
+    blocks = _blocks(layers, division, sparse, private)
+    if any(division.mixed):
+        _place_panels(job, private, rows, int(blocks["region"]["rows"].max()))
+    return Layout(layers, blocks, job, parameters.size, small_size, scratch.size, private.size)
 
 
 def _layers(activations: tuple[str, ...]) -> np.ndarray:
     layers = np.zeros(len(activations) + 1, LAYER)
-    layers["activation"][1:] = [code_of(name, ACTIVATIONS) for name in activations]
+    for layer, name in zip(layers, ("identity", *activations), strict=True):
+        layer["floor"] = 0 if name == "relu" else -np.inf
+        layer["activation"] = code_of("identity" if name == "relu" else name, ACTIVATIONS)
     return layers
 
 
 def _place_parameters(layers: np.ndarray, sizes: tuple[int, ...], parameters: Arena) -> int:
-    """Small ones come first, so that replicas and parts need no others. Returns their size."""
+    """Small ones come first, so that replicas and partials need no others. Returns their size."""
     shapes = list(zip(layers[1:], pairwise(sizes), strict=True))
     for layer, shape in shapes:
         layer["bias"] = parameters.row(shape[1])
         if layer["small"]:
-            layer["weights"] = parameters.matrix(*(shape[::-1] if layer["flipped"] else shape))
+            layer["weights"] = parameters.matrix(*(shape[::-1] if layer["transposed"] else shape))
     small_size = parameters.size
     for layer, shape in shapes:
         if not layer["small"]:
@@ -111,31 +122,39 @@ def _place_parameters(layers: np.ndarray, sizes: tuple[int, ...], parameters: Ar
 
 
 def _place_passes(layers: np.ndarray, sizes: tuple[int, ...], rows: int, scratch: Arena) -> None:
-    for layer, (units, above) in zip(layers[:-1], pairwise(sizes), strict=True):
-        layer["values"] = scratch.matrix(rows, units)
-        layer["slopes"] = scratch.matrix(rows, units)
-        # A shallow product writes each delta once, after reading its slope, and so can replace it.
-        layer["deltas"] = layer["slopes"] if above <= WORD else scratch.matrix(rows, units)
+    for layer, units in zip(layers[:-1], sizes, strict=False):
+        layer["values"], layer["deltas"] = scratch.matrix(rows, units), scratch.matrix(rows, units)
+        if layer["floor"] < 0:
+            layer["slopes"] = scratch.matrix(rows, units)
     layers[-1]["values"] = layers[-1]["deltas"] = scratch.matrix(rows, sizes[-1])
 
 
-def _place_transposes(layers: np.ndarray, sizes: tuple[int, ...], own: Arena) -> None:
-    """One is needed at a time, so they all lie at the start."""
-    room = 0
+def _place_transposes(layers: np.ndarray, sizes: tuple[int, ...], private: Arena) -> None:
+    """Only one is needed at a time, so they overlap."""
+    start = end = private.size
     for (below, layer), (inputs, outputs) in zip(pairwise(layers), pairwise(sizes), strict=True):
-        if below["deltas"]["rows"] and not layer["flipped"]:
-            own.size = 0
-            layer["transposed"] = own.matrix(outputs, inputs)
-            room = max(room, own.size)
-    own.size = room
+        if below["deltas"]["rows"] and not (layer["transposed"] or layer["mixed"]):
+            private.size = start
+            layer["weights_transposed"] = private.matrix(outputs, inputs)
+            end = max(end, private.size)
+    private.size = end
 
 
-def _place_loss(job: np.ndarray, own: Arena, outputs: int, rows: int) -> None:
-    job["logits"], job["targets"] = own.matrix(outputs, rows), own.matrix(outputs, rows)
-    job["row_weights"] = own.row(rows)
+def _place_loss(job: np.ndarray, private: Arena, outputs: int, rows: int) -> None:
+    for name in ("logits", "targets"):
+        job[name] = private.matrix(outputs, min(rows, LOSS_ROWS))
+    job["row_losses"] = private.row(rows)
 
 
-def _blocks(layers: np.ndarray, division: Division, sparse: bool, own: Arena) -> np.ndarray:
+def _place_panels(job: np.ndarray, private: Arena, rows: int, block_rows: int) -> None:
+    pairs = PANEL_DEPTH // 2
+    job["left_panel"] = private.matrix(rows, pairs)
+    job["left_transposed_panel"] = private.matrix(pairs, block_rows)
+    job["right_panel"] = private.matrix(pairs, PANEL_COLUMNS)
+    job["right_transposed_panel"] = private.matrix(PANEL_COLUMNS, pairs)
+
+
+def _blocks(layers: np.ndarray, division: Division, sparse: bool, private: Arena) -> np.ndarray:
     listed = []
     for number, (layer, edges) in enumerate(zip(layers[1:], division.edges, strict=True), start=1):
         offset, _, columns, stride = layer["weights"].item()
@@ -143,10 +162,10 @@ def _blocks(layers: np.ndarray, division: Division, sparse: bool, own: Arena) ->
         listed.append((bias, bias, number, 0, True, True, -1, 1.0))
         for place, (first, last) in enumerate(pairwise(edges)):
             region = offset + first * stride, last - first, columns, stride
-            cut = place if sparse and number == 1 else -1
-            listed.append((region, region, number, first, False, layer["small"], cut, 1.0))
+            sparse_number = place if sparse and number == 1 else -1
+            listed.append((region, region, number, first, False, layer["small"], sparse_number, 1))
     blocks = np.array(listed, BLOCK)
-    sums = blocks["sums"]  # Each has its block's shape, and they all lie in one place.
+    sums = blocks["sums"]  # Each has its block's shape, and they overlap.
     sizes = round_up(sums["rows"], ROW_GROUP) * sums["stride"] + sums["columns"]
-    sums["offset"] = own.row(sizes.max())[0]
+    sums["offset"] = private.row(sizes.max())[0]
     return blocks

@@ -15,12 +15,12 @@ class Padded:
         for layer in layers[1:]:
             weights = numpy_view(plane, layer["weights"])
             self._views += (
-                weights.T if layer["flipped"] else weights,
+                weights.T if layer["transposed"] else weights,
                 numpy_view(plane, layer["bias"]),
             )
 
-    def _beside(self, flat: ndarray) -> list[tuple[ndarray, ndarray]]:
-        """Each padded matrix, and its place in a flat vector, which is usually the last one."""
+    def _paired_with(self, flat: ndarray) -> list[tuple[ndarray, ndarray]]:
+        """Each padded matrix with its view in ``flat``. They are kept for the next call."""
         if flat is not self._flat:
             layers = self._shape.split(flat)
             places = (part for layer in layers for part in (layer[:-1], layer[-1:]))
@@ -28,10 +28,10 @@ class Padded:
         return self._pairs
 
     def load(self, flat: ndarray) -> None:
-        for padded, place in self._beside(flat):
+        for padded, place in self._paired_with(flat):
             padded[:] = place
 
     def store(self, flat: ndarray) -> ndarray:
-        for padded, place in self._beside(flat):
+        for padded, place in self._paired_with(flat):
             place[:] = padded
         return flat

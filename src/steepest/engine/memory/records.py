@@ -1,50 +1,54 @@
-"""The records that Python fills in and compiled code reads."""
+"""The records and tuples that Python fills in and compiled code reads.
+
+A tuple's fields are NumPy arrays in Python, and `vectors.Array`s in a kernel.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 from numpy import ndarray
-
-from ..vectors.values import INT64
 
 
 def _record(**fields: Any) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
-# A matrix inside a flat array. With a stride of zero, every row is the same one.
-REGION = _record(offset=int, rows=int, columns=int, stride=int)
+# A matrix inside a flat array. With a stride of zero, every row is the same one. A region that
+# has no rows is absent.
+REGION = _record(offset=np.int64, rows=np.int64, columns=np.int64, stride=np.int64)
 
 # Layer 0 is the input: it has values, but no weights.
 LAYER = _record(
-    activation=int,
+    activation=int,  # The code of any but ReLU...
+    floor=float,  # ...which the product applies itself if this is 0 and not −∞.
     dropout=float,
-    small=bool,  # Its gradient is a sum of parts, and threads may keep replicas of it.
-    flipped=bool,  # A narrow last layer keeps Wᵀ for W, so that its rows fill whole vectors.
-    weights=REGION,  # in the parameters
+    small=bool,  # Its gradient is a sum of partial ones, and each thread may keep a replica of it.
+    transposed=bool,  # A narrow last layer stores Wᵀ, so that its rows fill whole vectors.
+    mixed=bool,  # Its products are taken in bfloat16.
+    # In the parameters:
+    weights=REGION,
     bias=REGION,
-    transposed=REGION,  # in each thread's own scratch
-    values=REGION,  # in the scratch
-    slopes=REGION,
-    deltas=REGION,
+    # In the scratch, with a row for each sample:
+    values=REGION,  # a = f(z)
+    slopes=REGION,  # f′(z). ReLU keeps none, since its values show them.
+    deltas=REGION,  # The loss's derivatives with respect to z.
+    # In each thread's private memory:
+    weights_transposed=REGION,
 )
 
-# The rows of one layer's weights, or its bias, that a thread updates in one go.
+# Some rows of one layer's weights, or its bias: the unit in which threads share the update.
 BLOCK = _record(
-    region=REGION,
-    sums=REGION,  # Room for its gradient, in a thread's own scratch.
+    region=REGION,  # In the parameters.
+    sums=REGION,  # Room for its gradient, in a thread's private memory.
     layer=int,
     first_row=int,
     is_bias=bool,
-    small=bool,  # Biases always are.
-    cut=int,  # For sparse input, the block's number among the first layer's. Else -1.
+    small=bool,  # As its layer, but a bias always is.
+    sparse_number=int,  # Its place among the blocks of a layer with sparse inputs, or else −1.
     rate_factor=float,
 )
 
+# All that holds for a whole call. `settings` and `division` explain the numbers.
 JOB = _record(
     loss=int,
     link=int,
@@ -62,132 +66,86 @@ JOB = _record(
     first_step=int,
     epoch_rows=int,
     batch_rows=int,
-    wave_rows=int,  # A large batch passes through in waves, to bound the scratch.
-    shard_rows=int,  # Threads share a wave by shards, whose edges do not depend on their number.
-    part_rows=int,  # Small layers sum their gradient by parts, each of one or more shards.
-    sweep_rows=int,  # How many rows go forward together.
-    all_small=bool,  # And no caller reads the scratch.
-    middle=int,  # If not zero, the first layer's inputs are halved here; see `shards`.
-    zeros=REGION,  # in the scratch
-    second_inputs=REGION,  # The inputs from `middle` on, and their part of z[1].
-    second_half=REGION,
-    unpadded=REGION,  # Ones for a flipped layer's inputs, then zeros for their padding.
-    logits=REGION,  # in each thread's own scratch
+    micro_rows=int,
+    partial_rows=int,
+    shard_rows=int,
+    input_split=int,
+    all_small=bool,  # Every layer is small, and the caller wants no deltas back.
+    # In the scratch:
+    zeros=REGION,
+    later_inputs=REGION,  # The inputs from `input_split` on...
+    later_sums=REGION,  # ...and what they add to z[1].
+    real_inputs=REGION,  # 1 for each input of a transposed layer, then 0 for their padding.
+    # In each thread's private memory:
+    logits=REGION,
     targets=REGION,
-    row_weights=REGION,
+    row_losses=REGION,
+    left_panel=REGION,  # These four are `products.mixed.Panels`.
+    left_transposed_panel=REGION,
+    right_panel=REGION,
+    right_transposed_panel=REGION,
 )
 
 
 class Rows(NamedTuple):
     """Input rows: dense, and scaled as they are read, or sparse (CSR) and already scaled."""
 
-    dense: ndarray
-    offset: ndarray
-    factor: ndarray
-    starts: ndarray  # Empty for dense rows.
-    columns: ndarray
-    values: ndarray
+    dense: Any  # (rows, inputs), with no rows if the input is sparse.
+    offset: Any  # (inputs,) and padding. A dense x is read as (x − offset)·factor.
+    factor: Any
+    starts: Any  # (rows + 1,), or empty if the input is dense.
+    columns: Any  # (entries,)
+    values: Any  # (entries,)
 
 
 class Examples(NamedTuple):
     rows: Rows
-    targets: ndarray  # One column beside several outputs holds class numbers.
-    weights: ndarray  # Empty if all rows weigh one.
+    targets: Any  # (rows, outputs); or (rows, 1) of class numbers, beside several outputs.
+    weights: Any  # (rows,), or empty if all rows weigh one.
 
 
 class Entries(NamedTuple):
-    """A wave's sparse rows. Row i's entries in block b run from cuts[i, b] to cuts[i, b + 1]."""
+    """A micro-batch's sparse rows. Row i's entries in block b are bounds[i, b]:bounds[i, b + 1]."""
 
-    values: ndarray
-    columns: ndarray
-    cuts: ndarray  # Empty for dense rows.
+    values: Any
+    columns: Any
+    bounds: Any  # It has no rows if the input is dense.
 
 
+# CARRIED is the gradient of a batch's earlier micro-batches.
 PLANES = PARAMETERS, FIRST_MOMENT, SECOND_MOMENT, CARRIED = range(4)
 
 
 class Memory(NamedTuple):
-    """All that a training step reads and writes."""
+    """All that a training step reads and writes, but for the examples."""
 
-    state: ndarray  # Four planes of one layout. CARRIED is the gradient of earlier waves.
-    replicas: ndarray  # The small layers' state, for each thread but the first.
-    parts: ndarray  # The small layers' gradient, in parts, for even and for odd waves.
-    scratch: ndarray  # One row for all; or, if all layers are small, for each replica.
-    own: ndarray  # One row for each thread.
+    jobs: Any  # One JOB.
+    layers: Any
+    blocks: Any
+    state: Any  # (planes, parameters), padded, with the small layers first.
+    replicas: Any  # (threads − 1, planes, small parameters). The first thread uses `state`.
+    partials: Any  # (2, partials, small parameters): gradients, for even and odd micro-batches.
+    scratch: Any  # (1, size), shared; or (replicas, size) if all layers are small.
+    private: Any  # (threads, size)
     entries: Entries
-    block_of_input: ndarray
-    joined: ndarray  # These two are empty unless the inputs come in runs; see `runs`.
-    gates: ndarray
-
-
-class Desk(NamedTuple):
-    """What one thread's passes work on."""
-
-    job: Any
-    layers: ndarray
-    shared: ndarray  # The parameters...
-    replica: ndarray  # ...and the small ones that this thread reads.
-    scratch: ndarray
-    own: ndarray
-
-
-class Seat(NamedTuple):
-    """A thread's place in its team."""
-
-    thread: int
-    threads: int
-    replicating: bool  # Whether there are parts enough for each thread to form its own.
-    private: bool  # Whether, besides, all layers are small, so that no other thread reads its rows.
-
-
-class Wave(NamedTuple):
-    """A batch, or as much of a large one as the scratch holds."""
-
-    picks: ndarray  # Its rows' numbers; then those of later waves, which are only fetched ahead.
-    rows: int
-    key: int  # Numbers its first row, for dropout.
-    opens: bool  # Whether it is its batch's first...
-    closes: bool  # ...and last.
-    loss_share: float  # What turns a sum over its rows into a part of the epoch's loss.
-    losses: ndarray
-    parts: ndarray  # One row for each of its parts.
+    block_of_input: Any  # (inputs,), if they are sparse.
+    continues_group: Any  # These two are empty without input groups. See `step.increments`.
+    gates: Any
 
 
 class Plan(NamedTuple):
     """One or more epochs of equal length."""
 
-    order: ndarray  # The rows to visit.
-    rates: ndarray  # For each step.
-    batch_weights: ndarray  # For each step. Empty if all rows weigh one.
-    # Out: each epoch's loss times its rows, in a part for each shard and, from the end, for each
-    # block's penalty. They lie cache lines apart, as threads write them.
-    losses: ndarray
-
-
-def _view(_: Any, flat: Any, region: Any) -> Any:
-    """In compiled code, the matrix that a region describes."""
-    matrix = types.Array(flat.dtype, 2, "A", readonly=not flat.mutable)
-
-    def generate(context: Any, emit: Any, called: Any, arguments: Any) -> Any:
-        source = context.make_array(flat)(context, emit, arguments[0])
-        offset, rows, columns, stride = (
-            emit.load(cgutils.get_record_member(emit, arguments[1], region.offset(name), INT64))
-            for name in REGION.fields or ()
-        )
-        result = context.make_array(matrix)(context, emit)
-        strides = emit.mul(stride, source.itemsize), source.itemsize
-        data = emit.gep(source.data, [offset])
-        populate_array(result, data, (rows, columns), strides, source.itemsize, None)
-        return result._getvalue()
-
-    return matrix(flat, region), generate
-
-
-view: Any = intrinsic(_view)
+    order: Any  # (epochs·rows,): the rows to visit.
+    rates: Any  # (steps,)
+    batch_weights: Any  # (steps,), or empty if all rows weigh one.
+    # (epochs, shards + blocks), to receive each epoch's loss times its rows: a term for each shard,
+    # and one for each block's penalty. The terms lie cache lines apart, since threads write them.
+    losses: Any
 
 
 def numpy_view(flat: ndarray, region: Any) -> ndarray:
-    """``view``, for Python."""
+    """The matrix that a region describes. Kernels use `Array.view`."""
     offset, rows, columns, stride = region.item()
     size = flat.itemsize
     return ndarray((rows, columns), flat.dtype, flat, offset * size, (stride * size, size))

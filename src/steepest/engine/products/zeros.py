@@ -5,70 +5,81 @@ from collections.abc import Iterator
 from llvmlite import ir
 from numba.core import cgutils
 
-from ..vectors.kernels import Variable, cases, kernel, loop
-from ..vectors.values import FLOAT64, INT64, Array, Value, builder, integer, minimum, where
+from ..vectors import (
+    INT64,
+    Array,
+    Value,
+    Variable,
+    cases,
+    either,
+    integer,
+    loop,
+    loop_while,
+    minimum,
+    real,
+    stack_array,
+    where,
+)
+from ..vectors.values import builder
 
-WORD = 64
-MOST_ROWS = 512
+WORD_BITS = 64
+MOST_ROWS = 512  # The words of this many rows lie on the stack.
 _SAMPLED_LINES = 4
 
 
 def _is_transposed(matrix: Array) -> Value:
-    return matrix.strides[1] > matrix.itemsize
+    return integer(matrix.strides[1]) > matrix.itemsize
 
 
 def _lane_bits(vector: Value) -> Value:
     """An integer with a bit set for each lane that is not zero. NaN counts as not zero."""
     emit = builder.get()
-    flags = emit.fcmp_unordered("!=", vector.ir, vector.like(0).ir)
-    return Value(emit.zext(emit.bitcast(flags, ir.IntType(vector.lanes)), INT64))
+    return Value(emit.zext(emit.bitcast((~vector.equals(0)).ir, ir.IntType(vector.lanes)), INT64))
 
 
-@kernel
 def nonzero_share(matrix: Array) -> Value:
     """An estimate, from a few lines in whichever direction is contiguous."""
-    across = _is_transposed(matrix)
-    lines, length = (where(across, matrix.shape[1 - axis], matrix.shape[axis]) for axis in (0, 1))
-    stride = where(across, matrix.strides[1], matrix.strides[0])
-    contiguous = Array(matrix.data, matrix.element, [lines, length], [stride])
-    lines, count = minimum(lines, _SAMPLED_LINES), Variable(integer(0))
-    for line in loop(0, lines):
-        for entry in loop(0, length, matrix.lanes):
-            bits = _lane_bits(contiguous.vector(line, entry))
-            count.value += Value(builder.get().ctpop(bits.ir))
-    return count.value.astype(FLOAT64) / (lines * length)
+    lines = either(_is_transposed(matrix), matrix.T, matrix)
+    sampled, count = minimum(lines.rows, _SAMPLED_LINES), Variable(integer(0))
+    for line in loop(0, sampled):
+        for entry in loop(0, lines.columns, matrix.lanes):
+            count.value += Value(builder.get().ctpop(_lane_bits(lines.vector(line, entry)).ir))
+    return real(count.value) / (sampled * lines.columns)
 
 
-def nonzero_words(matrix: Array, rows: Value, depth: Value) -> Array:
-    """For each of at most ``MOST_ROWS`` rows, a word whose bit k says that entry k is not zero."""
-    stack = cgutils.alloca_once(builder.get(), INT64, size=MOST_ROWS)
-    words = Array(stack, INT64, [rows], [integer(8)])
-    for transposed in cases(where(_is_transposed(matrix), 1, 0), (0, 1)):
+def nonzero_words(matrix: Array) -> Array:
+    """For each row, a word whose bit k says that entry k is not zero.
+
+    ``matrix`` is at most (MOST_ROWS, WORD_BITS), and either of its axes is contiguous.
+    """
+    rows, depth = matrix.shape
+    words = stack_array(INT64, MOST_ROWS)
+    for transposed in cases(_is_transposed(matrix), (False, True)):
         if transposed:
-            # Each lane builds a word, in halves as wide as a float32 lane.
-            lines = Array(matrix.data, matrix.element, [depth, rows], matrix.strides[::-1])
+            # Each lane builds one row's word, in two halves as wide as a float32 lane.
             for top in loop(0, rows, matrix.lanes):
                 halves = []
                 for first in (0, 32):
                     half = Variable(matrix.zeros().lane_numbers() * 0)
-                    count = minimum(depth - first, 32)
-                    for back in loop(0, count):
-                        x = lines.vector(count - back + (first - 1), top)
-                        half.value = half.value * 2 + where(x.equals(0), 0, half.value.like(1))
+                    bit = Variable(half.value.like(1))
+                    for k in loop(first, minimum(depth, first + 32)):
+                        is_zero = matrix.T.vector(k, top).equals(0)
+                        half.value = where(is_zero, half.value, half.value | bit.value)
+                        bit.value += bit.value
                     halves.append(half.value.astype(INT64) & 0xFFFFFFFF)
-                words[top] = halves[0] ^ halves[1] << 32
+                words[top] = halves[0] | halves[1] << 32
         else:
             for row in loop(0, rows):
                 word = Variable(integer(0))
                 for k in loop(0, depth, matrix.lanes):
-                    word.value ^= _lane_bits(matrix.vector(row, k)) << k
-                words[row] = word.value & integer(-1) >> WORD - depth
+                    word.value |= _lane_bits(matrix.vector(row, k)) << k
+                words[row] = word.value & integer(-1) >> WORD_BITS - depth
     return words
 
 
 def set_bits(word: Value) -> Iterator[Value]:
     """A ``loop`` over the positions of a word's ones, lowest first."""
-    emit, left = builder.get(), Variable(word)
-    for _ in loop(0, Value(emit.ctpop(word.ir))):
-        yield Value(emit.cttz(left.value.ir, cgutils.true_bit))
+    left = Variable(word)
+    for _ in loop_while(lambda: ~left.value.equals(0)):
+        yield Value(builder.get().cttz(left.value.ir, cgutils.true_bit))
         left.value &= left.value - 1

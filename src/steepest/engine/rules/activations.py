@@ -1,8 +1,7 @@
 """Activations. Each gives its value at z and, beside it, its slope there."""
 
+from ..vectors import Array, Value, choose, maximum, routine, vectors, where
 from ..vectors.elementary import expm1, normal_distribution, sigmoid
-from ..vectors.kernels import cases, choose, kernel, vectors
-from ..vectors.values import Array, Value, where
 
 LEAK = 0.01
 
@@ -23,8 +22,8 @@ def tanh(z: Value) -> tuple[Value, Value]:
 
 
 def relu(z: Value) -> tuple[Value, Value]:
-    slope = where(z > 0, z.like(1), 0)
-    return z * slope, slope  # LLVM would turn a maximum into a masked store, which is slow.
+    """Networks use it so much that products apply it themselves: see `products.tiles.Epilogue`."""
+    return maximum(z, 0), where(z > 0, z.like(1), 0)
 
 
 def leaky_relu(z: Value) -> tuple[Value, Value]:
@@ -48,12 +47,15 @@ ACTIVATIONS = {
 }
 
 
-@kernel
-def activate(activation: Value, values: Array, slopes: Array) -> None:
-    """Replace each z in ``values`` by its activation. Keep the slopes, if there is room."""
+@routine
+def activate(activation: Value, values: Array, slopes: Array | None) -> None:
+    """Apply an activation, given by its code.
+
+    values  (rows, units)  z on entry, and f(z) on return
+    slopes  (rows, units)  receives f′(z); None when only predicting
+    """
     for rule in choose(activation, ACTIVATIONS):
-        for keep_slopes in cases(where(slopes.shape[0] > 0, 1, 0), (0, 1)):
-            for row, column in vectors(values):
-                values[row, column], slope = rule(values.vector(row, column))
-                if keep_slopes:
-                    slopes[row, column] = slope
+        for row, column in vectors(values):
+            values[row, column], slope = rule(values.vector(row, column))
+            if slopes:
+                slopes[row, column] = slope

@@ -1,7 +1,6 @@
-"""Dropout. A unit's fate is a hash of where and when it is, so no thread's order can change it."""
+"""Dropout. Whether a unit is dropped is a hash of its layer, row and step, whatever the thread."""
 
-from ..vectors.kernels import kernel, loop, when
-from ..vectors.values import INT32, Array, Value, where
+from ..vectors import INT32, Array, Value, loop, routine, when, where
 
 _SPREAD = 0x9E3779B9  # 2³² over the golden ratio: successive multiples lie far apart.
 
@@ -25,26 +24,29 @@ def _factor(rate: Value, row_key: Value, units: Value, like: Value) -> Value:
     return where(dropped, 0, like.like(1 / (1 - rate)))
 
 
-@kernel
+@routine
 def drop(
     rate: Value, layer: Value, first_row: Value, first_unit: Value, values: Array, slopes: Array
 ) -> None:
-    """Drop units from a layer's values, and from its slopes if it has any."""
-    for row in loop(0, values.shape[0]):
+    """Zero some of a layer's units, and scale up the others.
+
+    values  (rows, units)  its row 0 is ``first_row``, and its column 0 is ``first_unit``
+    slopes  (rows, units)  treated alike; or with no rows, if the layer keeps no slopes
+    """
+    for row in loop(0, values.rows):
         row_key = _row_key(layer, first_row + row)
-        for column in loop(0, values.shape[1], values.lanes):
+        for column in loop(0, values.columns, values.lanes):
             value = values.vector(row, column)
             factor = _factor(rate, row_key, value.lane_numbers() + (first_unit + column), value)
             values[row, column] = value * factor
-            with when(slopes.shape[0] > 0):
+            with when(slopes.rows > 0):
                 slopes[row, column] = slopes.vector(row, column) * factor
 
 
-@kernel
 def drop_entries(rate: Value, row: Value, values: Array, columns: Array) -> None:
-    """Drop from one sparse row just the inputs that ``drop`` would."""
+    """Drop from one sparse row, with these ``values`` and ``columns``, what ``drop`` would."""
     row_key = _row_key(0, row)
-    for entry in loop(0, values.shape[0], values.lanes):
+    for entry in loop(0, values.rows, values.lanes):
         value = values.vector(entry)
         units = columns.vector(entry, lanes=values.lanes)
         values[entry] = value * _factor(rate, row_key, units, value)

@@ -7,9 +7,8 @@ different samples: no sum crosses lanes, and a narrow output wastes none.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..vectors import Array, Record, Value, Variable, choose, loop, maximum, minimum, routine, where
 from ..vectors.elementary import exp, log, log1p, sigmoid
-from ..vectors.kernels import Record, Variable, choose, kernel, loop, when
-from ..vectors.values import Array, Value, maximum, minimum, where
 
 
 def logistic(z: Value, y: Value, _: Value) -> tuple[Value, Value]:
@@ -56,7 +55,7 @@ def linear(z: Value, y: Value, _: Value) -> tuple[Value, Value]:
 
 
 class Loss(NamedTuple):
-    rule: Callable[[Value, Value, Value], tuple[Value, Value]] | None  # None couples the outputs.
+    rule: Callable[[Value, Value, Value], tuple[Value, Value]] | None  # None for the softmax.
     link: str  # What turns logits into predictions.
 
 
@@ -76,7 +75,7 @@ LINKS = {"identity": lambda z: z, "logistic": sigmoid, "exp": exp, "softmax": No
 
 def _largest(logits: Array, sample: Value) -> Value:
     largest = Variable(logits.vector(0, sample))
-    for output in loop(1, logits.shape[0]):
+    for output in loop(1, logits.rows):
         largest.value = maximum(logits.vector(output, sample), largest.value)
     return largest.value
 
@@ -84,7 +83,7 @@ def _largest(logits: Array, sample: Value) -> Value:
 def _exponentiate(logits: Array, sample: Value, shift: Value) -> Value:
     """Replace z by exp(z − shift), and return the sum over the outputs."""
     total = Variable(logits.zeros())
-    for output in loop(0, logits.shape[0]):
+    for output in loop(0, logits.rows):
         logits[output, sample] = power = exp(logits.vector(output, sample) - shift)
         total.value += power
     return total.value
@@ -94,26 +93,27 @@ def _cross_entropy(logits: Array, target: Callable, sample: Value, weight: Value
     """−Σ y·log softmax(z), whose slope is softmax(z)·Σy − y."""
     largest = _largest(logits, sample)
     loss, mass = Variable(logits.zeros()), Variable(logits.zeros())
-    for output in loop(0, logits.shape[0]):
+    for output in loop(0, logits.rows):
         y = target(output)
         loss.value += y * (largest - logits.vector(output, sample))
         mass.value += y
     total = _exponentiate(logits, sample, largest)
     share = mass.value / total
-    for output in loop(0, logits.shape[0]):
+    for output in loop(0, logits.rows):
         logits[output, sample] = weight * (logits.vector(output, sample) * share - target(output))
     return loss.value + mass.value * log(total)
 
 
-@kernel
-def apply_loss(job: Record, logits: Array, targets: Array, weights: Array) -> Value:
-    """Replace the logits by the slopes of the weighted loss, and return that loss.
+@routine
+def apply_loss(job: Record, logits: Array, targets: Array, weights: Array) -> None:
+    """Replace the logits by the weighted loss's slopes, and each weight by its weighted loss.
 
-    One row of targets beside several outputs holds class numbers.
+    logits   (outputs, samples)
+    targets  (outputs, samples); or (1, samples) of class numbers, beside several outputs
+    weights  (samples,)
     """
     outputs, samples = logits.shape
-    numbered = targets.shape[0] < outputs
-    total = Variable(logits.zeros())
+    numbered = targets.rows < outputs
     for loss in choose(job.loss, LOSSES):
         for sample in loop(0, samples, logits.lanes):
             weight = weights.vector(sample) * job.loss_scale
@@ -132,18 +132,16 @@ def apply_loss(job: Record, logits: Array, targets: Array, weights: Array) -> Va
                     value, slope = loss.rule(z, target(output), job.loss_parameter)
                     losses.value += value
                     logits[output, sample] = weight * slope
-            total.value += where(weight.lane_numbers() < samples - sample, weight * losses.value, 0)
-    return total.value.sum()
+            weights[sample] = weight * losses.value
 
 
-@kernel
+@routine
 def apply_link(link: Value, logits: Array) -> None:
-    """Replace the logits by predictions."""
-    with when(link > 0):
-        for rule in choose(link, LINKS):
-            for sample in loop(0, logits.shape[1], logits.lanes):
-                if rule is None:
-                    total = _exponentiate(logits, sample, _largest(logits, sample))
-                for output in loop(0, logits.shape[0]):
-                    z = logits.vector(output, sample)
-                    logits[output, sample] = z / total if rule is None else rule(z)
+    """Replace the logits, of shape (outputs, samples), by predictions."""
+    for rule in choose(link, LINKS):
+        for sample in loop(0, logits.columns, logits.lanes):
+            if rule is None:
+                total = _exponentiate(logits, sample, _largest(logits, sample))
+            for output in loop(0, logits.rows):
+                z = logits.vector(output, sample)
+                logits[output, sample] = z / total if rule is None else rule(z)

@@ -1,24 +1,19 @@
-"""Bring a wave's rows and targets into the scratch."""
+"""Copy a micro-batch's rows and targets into the scratch. ``indices`` says which examples."""
 
 from collections.abc import Iterator
 
-from numpy import ndarray
-
-from ..memory.records import Examples, Memory, Rows, Wave
+from ..memory.records import Examples, Memory, Rows
 from ..rules.dropout import drop_entries
-from ..vectors.compiler import compiled
+from ..vectors import Array, Value, Variable, integer, loop, maximum, minimum, routine, when
 from ..vectors.host import CACHE_LINE
-from ..vectors.kernels import kernel, loop, when
-from ..vectors.values import Array, Value, maximum
 
-_ROWS_AHEAD, _ENTRIES_AHEAD = 4, 400
-# Each sparse row gets whole vectors of its own, whatever their width.
-ENTRY_GROUP = 16
+_ROWS_AHEAD, _ENTRIES_AHEAD = 4, 400  # How far ahead to prefetch.
+ENTRY_GROUP = 16  # Each sparse row starts at a multiple of this, so that it has whole vectors.
 
 
-def _exact_vectors(array: Array) -> Iterator[tuple[Value, Value]]:
+def exact_vectors(array: Array) -> Iterator[tuple[Value, Value]]:
     """The position and content of each vector of a caller's array, reading nothing beyond it."""
-    size = array.shape[0]
+    size = array.columns
     whole = size // array.lanes * array.lanes
     for position in loop(0, whole, array.lanes):
         yield position, array.vector(position)
@@ -26,75 +21,71 @@ def _exact_vectors(array: Array) -> Iterator[tuple[Value, Value]]:
         yield whole, array.masked_vector(array.zeros().lane_numbers() < size - whole, whole)
 
 
-@kernel
-def _scale(row: Array, coming: Array, offset: Array, factor: Array, out: Array) -> None:
-    """It fetches a coming row as it goes, since a processor drops a burst of requests."""
-    for column, x in _exact_vectors(row):
-        coming.prefetch(column)
-        out[column] = (x - offset.vector(column)) * factor.vector(column)
+@routine
+def gather_dense(rows: Rows, indices: Array, first_input: Value, out: Array) -> None:
+    """out[i] = the scaled inputs of row ``indices[i]``, from ``first_input`` on.
+
+    ``indices`` may be longer than ``out``. Then the rows that come next are prefetched.
+    """
+    columns = slice(first_input, first_input + out.columns)
+    X, offset, factor = rows.dense[:, columns], rows.offset[columns], rows.factor[columns]
+    ahead = maximum(integer(_ENTRIES_AHEAD) // out.columns, _ROWS_AHEAD)
+    for i in loop(0, out.rows):
+        coming = X[indices[minimum(i + ahead, indices.rows - 1)]]
+        for column, x in exact_vectors(X[indices[i]]):
+            coming.prefetch(column)  # A line at a time, since a processor drops a burst.
+            out[i, column] = (x - offset.vector(column)) * factor.vector(column)
+        coming.prefetch(out.columns - 1)
 
 
-@kernel
-def _copy(source: Array, out: Array) -> None:
-    for position, x in _exact_vectors(source):
-        out[position] = x
+@routine
+def gather_sparse(
+    rows: Rows, indices: Array, first: Value, dropout: Value, key: Value, memory: Memory
+) -> None:
+    """Copy the rows ``indices[first:]`` into ``memory.entries``, and find their blocks' bounds.
+
+    The earlier rows are other threads', and are only counted, to leave room for them.
+    """
+    out, place = memory.entries, Variable(integer(0))
+    for i in loop(0, indices.rows):
+        start, stop = rows.starts[indices[i]], rows.starts[indices[i] + 1]
+        with when(i >= first):
+            coming = indices[minimum(i + _ROWS_AHEAD, indices.rows - 1)]
+            entries = slice(place.value, place.value + stop - start)
+            values, columns = out.values[entries], out.columns[entries]
+            for source, target in ((rows.values, values), (rows.columns, columns)):
+                _prefetch(source[rows.starts[coming] : rows.starts[coming + 1]])
+                for position, x in exact_vectors(source[start:stop]):
+                    target[position] = x
+            with when(dropout > 0):
+                drop_entries(dropout, key + i, values, columns)
+            _find_bounds(columns, place.value, memory.block_of_input, out.bounds[i])
+        place.value += (stop - start + (ENTRY_GROUP - 1)) // ENTRY_GROUP * ENTRY_GROUP
 
 
-@kernel
-def _prefetch(array: Array, start: Value, stop: Value) -> None:
-    for entry in loop(start, stop + CACHE_LINE // array.itemsize, CACHE_LINE // array.itemsize):
+def _prefetch(array: Array) -> None:
+    line = CACHE_LINE // array.itemsize
+    for entry in loop(0, array.rows + line, line):
         array.prefetch(entry)
 
 
-@compiled
-def gather_dense(rows: Rows, picks: ndarray, left: int, right: int, out: ndarray) -> None:
-    """Fill ``out`` from the first of the picked rows, columns ``left`` to ``right``, scaled."""
-    offset, factor = rows.offset[left:], rows.factor[left:]
-    ahead = max(_ROWS_AHEAD, _ENTRIES_AHEAD // (right - left))
-    for i in range(len(out)):
-        coming = rows.dense[picks[min(i + ahead, len(picks) - 1)], left:right]
-        _scale(rows.dense[picks[i], left:right], coming, offset, factor, out[i])
+def _find_bounds(columns: Array, place: Value, block_of_input: Array, bounds: Array) -> None:
+    """bounds[b + 1] is just past the row's last entry in any block up to b. Nothing branches."""
+    for block in loop(0, bounds.rows):
+        bounds[block] = place
+    for entry in loop(0, columns.rows):
+        bounds[block_of_input[columns[entry]] + 1] = place + entry + 1
+    for block in loop(1, bounds.rows):
+        bounds[block] = maximum(bounds[block], bounds[block - 1])
 
 
-@compiled
-def gather_sparse(
-    rows: Rows, wave: Wave, first: int, last: int, dropout: float, memory: Memory
-) -> None:
-    """Copy a wave's rows from ``first`` to ``last``, and note where each crosses into a block."""
-    picks, out = wave.picks, memory.entries
-    place = 0
-    for i in range(last):
-        start = rows.starts[picks[i]]
-        size = rows.starts[picks[i] + 1] - start
-        if i >= first:
-            if i + _ROWS_AHEAD < last:
-                coming = picks[i + _ROWS_AHEAD]
-                _prefetch(rows.values, rows.starts[coming], rows.starts[coming + 1])
-                _prefetch(rows.columns, rows.starts[coming], rows.starts[coming + 1])
-            values, columns = out.values[place : place + size], out.columns[place : place + size]
-            _copy(rows.values[start : start + size], values)
-            _copy(rows.columns[start : start + size], columns)
-            if dropout:
-                drop_entries(dropout, wave.key + i, values, columns)
-            _cut(columns, place, memory.block_of_input, out.cuts[i])
-        place += (size + ENTRY_GROUP - 1) // ENTRY_GROUP * ENTRY_GROUP
-
-
-@kernel
-def _cut(columns: Array, place: Value, block_of_input: Array, cuts: Array) -> None:
-    """cuts[b + 1] is just past the row's last entry in any block up to b. Nothing branches."""
-    for block in loop(0, cuts.shape[0]):
-        cuts[block] = place
-    for entry in loop(0, columns.shape[0]):
-        cuts[block_of_input[columns[entry]] + 1] = place + entry + 1
-    for block in loop(1, cuts.shape[0]):
-        cuts[block] = maximum(cuts[block], cuts[block - 1])
-
-
-@compiled
-def gather_targets(examples: Examples, picks: ndarray, targets: ndarray, weights: ndarray) -> None:
-    """``targets`` gets a column for each picked row."""
-    for i in range(len(picks)):
-        weights[i] = examples.weights[picks[i]] if len(examples.weights) else 1
-        for output in range(len(targets)):
-            targets[output, i] = examples.targets[picks[i], output]
+def gather_targets(examples: Examples, indices: Array, targets: Array, weights: Array) -> None:
+    """``targets`` gets a column, and ``weights`` an entry, for each of the ``indices``."""
+    for output in loop(0, targets.rows):
+        for i in loop(0, indices.rows):
+            targets[output, i] = examples.targets[indices[i], output]
+    for i in loop(0, indices.rows, weights.lanes):
+        weights[i] = weights.zeros() + 1
+    with when(examples.weights.rows > 0):
+        for i in loop(0, indices.rows):
+            weights[i] = examples.weights[indices[i]]

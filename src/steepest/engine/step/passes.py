@@ -1,89 +1,170 @@
-"""The forward pass, the loss and backpropagation, for rows ``first`` to ``last`` of the scratch."""
+"""The forward pass, the loss and backpropagation. ``rows`` is a slice of the scratch's rows."""
 
-from typing import Any
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from numpy import ndarray
-
-from ..memory.records import Desk, Examples, view
-from ..products.dense import multiply, multiply_flipped, transpose
+from ..memory.layout import LOSS_ROWS
+from ..memory.records import Examples
+from ..products.dense import multiply
+from ..products.elementwise import scale_by
+from ..products.mixed import Panels, multiply_mixed
+from ..products.tiles import Epilogue
+from ..products.transposed import multiply_transposed, transpose
 from ..rules.activations import activate
 from ..rules.dropout import drop
 from ..rules.losses import apply_loss
-from ..vectors.compiler import compiled, inlined
+from ..vectors import (
+    Array,
+    Record,
+    Records,
+    Value,
+    cases,
+    either,
+    integer,
+    loop,
+    minimum,
+    real,
+    when,
+    where,
+)
 from .gather import gather_targets
 
 
-@inlined
-def weights_of(desk: Desk, layer: Any) -> ndarray:
-    return view(desk.replica if layer.small else desk.shared, layer.weights)
+class Buffers(NamedTuple):
+    """What one thread's passes work on. The arrays are flat; regions describe their matrices."""
+
+    job: Record
+    layers: Records
+    parameters: Array
+    small_parameters: Array  # The same array, or this thread's replica of its start.
+    scratch: Array
+    private: Array
+    # These two are known while compiling, so that a program holds only what it needs.
+    panels: Panels | None  # None without mixed precision.
+    trains: bool
+
+    def weights(self, layer: Record) -> Array:
+        return either(layer.small, self.small_parameters, self.parameters).view(layer.weights)
+
+    def bias(self, layer: Record) -> Array:
+        return self.small_parameters.view(layer.bias)
+
+    def zeros(self) -> Array:
+        return self.scratch.view(self.job.zeros)
+
+    def epilogue(self, floor: Value | float = -math.inf) -> Epilogue:
+        """One with no gates."""
+        if not self.trains:
+            return Epilogue(real(floor))
+        return Epilogue(real(floor), self.zeros()[:0], real(1))
+
+    def multiply(
+        self, layer: Record, left: Array, right: Array, start: Array, out: Array, finish: Epilogue
+    ) -> None:
+        """out = finish(start + left·right), in the layer's precision."""
+        for mixed in cases(layer.mixed, (False, True)) if self.panels else (False,):
+            if self.panels and mixed:
+                multiply_mixed(left, right, start, out, finish, self.panels)
+            elif right.has_contiguous_rows:
+                multiply(left, right, start, out, finish)
+            else:
+                # Each thread transposes for itself, which beats passing the result between cores.
+                copied = self.private.view(layer.weights_transposed)
+                transpose(right.T, copied)
+                multiply(left, copied, start, out, finish)
 
 
-@compiled
-def forward(desk: Desk, first: int, last: int, key: int) -> None:
-    """z[l] = a[l − 1]·W[l] + b[l] and a[l] = f(z[l]), keeping the slopes f′ if there is room.
+def forward(buffers: Buffers, rows: slice, dropout_key: Value) -> None:
+    """z[l] = a[l − 1]·W[l] + b[l] and a[l] = f(z[l]).
 
-    The caller has formed z[1], in a way that suits the input. ``take_loss`` does a flipped layer.
+    The caller has taken the first product, in a way that suits the input. A transposed last layer
+    is left to `logit_chunks`.
     """
-    layers, scratch = desk.layers, desk.scratch
-    for number in range(1, len(layers) - layers[-1].flipped):
+    layers, scratch = buffers.layers, buffers.scratch
+    for number in loop(1, layers.count - layers[-1].transposed):
         layer = layers[number]
-        values = view(scratch, layer.values)[first:last]
-        slopes = view(scratch, layer.slopes)[first:last]
-        if number > 1:
-            inputs = view(scratch, layers[number - 1].values)[first:last]
-            weights, bias = weights_of(desk, layer), view(desk.replica, layer.bias)
-            multiply(inputs, weights, bias, values[:0], values)
-        if layer.activation or len(slopes):
-            activate(layer.activation, values, slopes)
-        if layer.dropout:
-            drop(layer.dropout, number, key + first, 0, values, slopes)
+        values = scratch.view(layer.values)[rows]
+        with when(number > 1):
+            inputs, finish = scratch.view(layers[number - 1].values), buffers.epilogue(layer.floor)
+            weights, bias = buffers.weights(layer), buffers.bias(layer)
+            buffers.multiply(layer, inputs[rows], weights, bias, values, finish)
+        if buffers.trains:
+            slopes = _rows_if_present(scratch.view(layer.slopes), rows)
+            with when(slopes.rows > 0):
+                activate(layer.activation, values, slopes)
+            with when(layer.dropout > 0):
+                drop(layer.dropout, number, dropout_key, integer(0), values, slopes)
+        else:
+            with when(layer.activation > 0):
+                activate(layer.activation, values, None)
 
 
-@compiled
-def take_loss(desk: Desk, examples: Examples, picks: ndarray, first: int) -> float:
-    """Sum the picked rows' losses. Their slopes are left, transposed, in ``job.logits``."""
-    job, layers, _, _, scratch, own = desk
-    layer, rows = layers[-1], slice(first, first + len(picks))
-    logits = view(own, job.logits)[:, : len(picks)]
-    if layer.flipped:
-        weights, bias = weights_of(desk, layer), view(desk.replica, layer.bias)
-        multiply_flipped(weights, view(scratch, layers[-2].values)[rows], bias, logits)
-    else:
-        transpose(view(scratch, layer.values)[rows], logits)
-    targets = view(own, job.targets)[: examples.targets.shape[1]]
-    row_weights = view(own, job.row_weights)[0]
-    gather_targets(examples, picks, targets, row_weights)
-    return apply_loss(job, logits, targets, row_weights)
+def _rows_if_present(matrix: Array, rows: slice) -> Array:
+    return either(matrix.rows > 0, matrix[rows], matrix)
 
 
-@inlined
-def backward(desk: Desk, first: int, last: int) -> None:
-    """δ[l − 1] = (δ[l]·W[l]ᵀ) ⊙ f′[l − 1]"""
-    job, layers, _, _, scratch, own = desk
-    for number in range(len(layers) - 1, 0, -1):
-        layer, below = layers[number], layers[number - 1]
-        if below.deltas.rows:
-            transposed = weights_of(desk, layer)
-            if not layer.flipped:
-                # Each thread makes its own, which is quicker than passing one between cores.
-                transposed = view(own, layer.transposed)
-                transpose(weights_of(desk, layer), transposed)
-            deltas, slopes = view(scratch, layer.deltas), view(scratch, below.slopes)
-            zeros, out = view(scratch, job.zeros), view(scratch, below.deltas)[first:last]
-            multiply(deltas[first:last], transposed, zeros, slopes[first:last], out)
+def logit_chunks(buffers: Buffers, rows: slice) -> Iterator[tuple[slice, Array]]:
+    """A loop over a few rows at a time, and their logits, of shape (outputs, those rows)."""
+    layers, scratch, last = buffers.layers, buffers.scratch, buffers.layers[-1]
+    for top in loop(rows.start, rows.stop, LOSS_ROWS):
+        chunk = slice(top, minimum(top + LOSS_ROWS, rows.stop))
+        logits = buffers.private.view(buffers.job.logits)[:, : chunk.stop - top]
+        for is_transposed in cases(last.transposed, (False, True)) if buffers.trains else (False,):
+            if is_transposed:
+                inputs = scratch.view(layers[-2].values)[chunk]
+                multiply_transposed(buffers.weights(last), inputs, buffers.bias(last), logits)
+            else:
+                transpose(scratch.view(last.values)[chunk], logits)
+        yield chunk, logits
 
 
-@compiled
-def sum_gradient(
-    desk: Desk, number: int, first_input: int, first: int, last: int, sums: ndarray
-) -> None:
-    """∂W[l] = a[l − 1]ᵀ·δ[l], for the inputs from ``first_input`` on."""
-    job, layers, _, _, scratch, _ = desk
-    inputs = view(scratch, layers[number - 1].values)[first:last, first_input:]
-    if number == 1 and 0 < job.middle <= first_input:
-        inputs = view(scratch, job.second_inputs)[first:last, first_input - job.middle :]
-    deltas, zeros = view(scratch, layers[number].deltas)[first:last], view(scratch, job.zeros)
-    if layers[number].flipped:
-        multiply(deltas.T, inputs, zeros, view(scratch, job.unpadded), sums)
-    else:
-        multiply(inputs.T, deltas, zeros, zeros[:0], sums)
+def take_loss(buffers: Buffers, examples: Examples, indices: Array, rows: slice) -> Array:
+    """Return each row's weighted loss. In training, also leave the last layer's deltas."""
+    job, private = buffers.job, buffers.private
+    losses = private.view(job.row_losses)[0][: rows.stop - rows.start]
+    targets = private.view(job.targets)[: examples.targets.columns]
+    for chunk, logits in logit_chunks(buffers, rows):
+        samples = slice(chunk.start - rows.start, chunk.stop - rows.start)
+        gather_targets(examples, indices[samples], targets, losses[samples])
+        apply_loss(job, logits, targets, losses[samples])
+        if buffers.trains:
+            transpose(logits, buffers.scratch.view(buffers.layers[-1].deltas)[chunk])
+    return losses
+
+
+def backward(buffers: Buffers, rows: slice) -> None:
+    """δ[l − 1] = (δ[l]·W[l]ᵀ) ⊙ f′(z[l − 1])"""
+    layers, scratch = buffers.layers, buffers.scratch
+    for countdown in loop(1, layers.count):
+        layer, below = layers[layers.count - countdown], layers[layers.count - countdown - 1]
+        with when(below.deltas.rows > 0):
+            deltas, out = scratch.view(layer.deltas)[rows], scratch.view(below.deltas)[rows]
+            # A ReLU's slope is zero where its value is, and otherwise is dropout's factor.
+            gates = scratch.view(below.values)[rows][: where(below.floor < 0, 0, out.rows)]
+            finish = Epilogue(real(-math.inf), gates, 1 / (1 - below.dropout))
+            weights = buffers.weights(layer)
+            with when(layer.transposed):
+                multiply(deltas, weights, buffers.zeros(), out, finish)
+            with when(~layer.transposed):
+                buffers.multiply(layer, deltas, weights.T, buffers.zeros(), out, finish)
+            with when(below.slopes.rows > 0):
+                scale_by(scratch.view(below.slopes)[rows], out)
+
+
+def sum_gradient(buffers: Buffers, block: Record, rows: slice, out: Array) -> None:
+    """∂W[l] = a[l − 1]ᵀ·δ[l], for one block of W[l]."""
+    job, scratch, layer = buffers.job, buffers.scratch, buffers.layers[block.layer]
+    is_later = block.layer.equals(1) & (job.input_split > 0) & (block.first_row >= job.input_split)
+    inputs = either(
+        is_later,
+        scratch.view(job.later_inputs)[rows, block.first_row - job.input_split :],
+        scratch.view(buffers.layers[block.layer - 1].values)[rows, block.first_row :],
+    )
+    deltas = scratch.view(layer.deltas)[rows]
+    with when(layer.transposed):
+        # The inputs' padding need not be zero, but the weights' padding must stay so.
+        unpad = Epilogue(real(-math.inf), scratch.view(job.real_inputs), real(1))
+        multiply(deltas.T, inputs, buffers.zeros(), out, unpad)
+    with when(~layer.transposed):
+        buffers.multiply(layer, inputs.T, deltas, buffers.zeros(), out, buffers.epilogue())

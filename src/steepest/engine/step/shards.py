@@ -1,125 +1,118 @@
-"""A wave's first phase: a thread takes its shards of rows forward and back."""
+"""A micro-batch's first phase: each thread takes its shards of rows forward and back."""
 
-from typing import Any
+import math
 
-import numpy as np
-from numpy import ndarray
-
-from ..memory.records import Desk, Examples, Memory, Rows, Seat, Wave, view
-from ..products.dense import add, multiply, sum_rows, transpose
-from ..products.sparse import multiply_sparse
+from ..memory.division import PARTIAL_ROWS
+from ..memory.records import Examples, Memory, Rows
+from ..products.elementwise import sum_rows, total
+from ..products.sparse import SparseRows, multiply_sparse
+from ..products.tiles import ROW_GROUP
 from ..rules.dropout import drop
-from ..vectors.compiler import compiled, inlined
-from ..vectors.host import ROW_GROUP
+from ..vectors import Record, Value, either, integer, loop, maximum, minimum, vectors, when, where
 from .gather import gather_dense, gather_sparse
-from .passes import backward, forward, sum_gradient, take_loss, weights_of
+from .passes import Buffers, backward, forward, sum_gradient, take_loss
+from .schedule import MicroBatch, Worker
 
 
-@compiled
-def count_shards(rows: int, shard_rows: int) -> int:
-    """A power of two, so that threads get equal shares and parts hold whole shards."""
-    count = 1
-    while count * shard_rows < rows:
-        count *= 2
-    return count
-
-
-@compiled
-def _edge(shard: int, shards: int, rows: int) -> int:
-    groups = (rows + ROW_GROUP - 1) // ROW_GROUP
-    return min(rows, groups * shard // shards * ROW_GROUP)
-
-
-@compiled
-def _share(count: int, seat: Seat) -> tuple[int, int]:
-    return count * seat.thread // seat.threads, count * (seat.thread + 1) // seat.threads
-
-
-@compiled
 def _multiply_inputs(
-    desk: Desk, rows: Rows, wave: Wave, moved: int, first: int, last: int, half: int
+    buffers: Buffers, X: Rows, micro: MicroBatch, first: Value, rows: slice, later: Value
 ) -> None:
-    """Read some dense rows, and form the part of z[1] that one half of their columns gives."""
-    job, layers, _, replica, scratch, _ = desk
-    weights = weights_of(desk, layers[1])
-    left, right = (job.middle, len(weights)) if half else (0, job.middle or len(weights))
-    inputs = view(scratch, job.second_inputs if half else layers[0].values)[first:last]
-    gather_dense(rows, wave.picks[moved + first :], left, right, inputs)
-    if layers[0].dropout:
-        drop(layers[0].dropout, 0, wave.key + moved + first, left, inputs, inputs[:0])
-    start = view(scratch, job.zeros) if half else view(replica, layers[1].bias)
-    out = view(scratch, job.second_half if half else layers[1].values)[first:last]
-    multiply(inputs, weights[left:right], start, out[:0], out)
+    """Read the micro-batch's dense rows from ``first`` on, and take the first layer's product.
 
-
-@inlined
-def multiply_halves(desk: Desk, rows: Rows, wave: Wave, seat: Seat) -> None:
-    """For a wide first layer, threads divide its inputs in two as well as its rows.
-
-    Its inputs and weights, the bulk of the data, then need not travel between cores.
+    If the inputs are split, this takes only the earlier or the ``later`` ones.
     """
-    groups = (wave.rows + ROW_GROUP - 1) // ROW_GROUP
-    mine, others = _share(2 * groups, seat)
-    for half in range(2):
-        first = max(0, mine - half * groups) * ROW_GROUP
-        last = min(wave.rows, (others - half * groups) * ROW_GROUP)
-        if first < last:
-            _multiply_inputs(desk, rows, wave, np.int64(0), first, last, half)
+    job, scratch, (source, layer) = (
+        buffers.job,
+        buffers.scratch,
+        (buffers.layers[n] for n in (0, 1)),
+    )
+    first_input = where(later, job.input_split, 0)
+    inputs = scratch.view(either(later, job.later_inputs, source.values))[rows]
+    gather_dense(X, micro.indices[first:], first_input, inputs)
+    with when(source.dropout > 0):
+        key = micro.dropout_key + first
+        drop(source.dropout, integer(0), key, first_input, inputs, inputs[:0])
+    weights = buffers.weights(layer)[first_input : first_input + inputs.columns]
+    start = either(later, buffers.zeros(), buffers.bias(layer))
+    out = scratch.view(either(later, job.later_sums, layer.values))[rows]
+    finish = buffers.epilogue(where(job.input_split > 0, -math.inf, layer.floor))
+    buffers.multiply(layer, inputs, weights, start, out, finish)
 
 
-@compiled
-def form_part(desk: Desk, wave: Wave, block: Any, part: int, moved: int) -> None:
-    """Sum a small block's gradient over one part's rows."""
-    first = _edge(part, len(wave.parts), wave.rows) - moved
-    last = _edge(part + 1, len(wave.parts), wave.rows) - moved
-    sums = view(wave.parts[part], block.region)
-    if block.is_bias:
-        sum_rows(view(desk.scratch, desk.layers[block.layer].deltas)[first:last], sums)
-    else:
-        sum_gradient(desk, block.layer, block.first_row, first, last, sums)
+def multiply_split_inputs(buffers: Buffers, X: Rows, micro: MicroBatch, worker: Worker) -> None:
+    """For a wide first layer, threads divide the inputs in two before they divide the rows.
+
+    The inputs and their weights, which are most of the data, then need not travel between cores.
+    """
+    groups = (micro.rows + (ROW_GROUP - 1)) // ROW_GROUP
+    start, end = worker.share(2 * groups)
+    for half in loop(0, 2):
+        first = maximum(start - half * groups, 0) * ROW_GROUP
+        last = minimum((end - half * groups) * ROW_GROUP, micro.rows)
+        with when(first < last):
+            _multiply_inputs(buffers, X, micro, first, slice(first, last), half > 0)
 
 
-@inlined
-def propagate(
-    desk: Desk, blocks: ndarray, memory: Memory, examples: Examples, wave: Wave, seat: Seat
+def _first_layer(
+    buffers: Buffers, memory: Memory, X: Rows, micro: MicroBatch, first: Value, rows: slice
 ) -> None:
-    """Leave every layer's deltas, each shard's loss and, if replicating, the gradient's parts."""
-    job, layers, _, replica, scratch, own = desk
-    values, columns, cuts = memory.entries
-    rows, zero = wave.rows, np.int64(0)
-    shards = count_shards(rows, job.shard_rows)
-    in_a_part = shards // len(wave.parts)
-    mine, others = _share(len(wave.parts) if seat.replicating else shards, seat)
-    if seat.replicating:
-        mine, others = mine * in_a_part, others * in_a_part
-    if len(cuts):
-        first, last = _edge(mine, shards, rows), _edge(others, shards, rows)
-        gather_sparse(examples.rows, wave, first, last, layers[0].dropout, memory)
-    # Private rows go in sweeps of whole parts, each moved to the top of the scratch, which so stays
-    # in cache. Large layers take all at once, to fetch their weights once.
-    together = job.sweep_rows // job.part_rows * in_a_part if seat.private else shards
-    for sweep in range(mine, others, together):
-        end = min(sweep + together, others)
-        moved = _edge(sweep, shards, rows) if seat.private else 0
-        first, last = _edge(sweep, shards, rows) - moved, _edge(end, shards, rows) - moved
-        sums = view(scratch, layers[1].values)[first:last]
-        if len(cuts):
-            weights, bias = weights_of(desk, layers[1]), view(replica, layers[1].bias)
-            multiply_sparse(values, columns, cuts[first:, 0], cuts[first:, -1], weights, bias, sums)
-        elif job.middle:
-            add(sums, view(scratch, job.second_half)[first:], sums)
-        else:
-            _multiply_inputs(desk, examples.rows, wave, moved, first, last, zero)
-        forward(desk, first, last, wave.key + moved)
-        for shard in range(sweep, end):
-            top, bottom = _edge(shard, shards, rows), _edge(shard + 1, shards, rows)
-            loss = take_loss(desk, examples, wave.picks[top:bottom], top - moved)
-            wave.losses[shard] += wave.loss_share * loss
-            deltas = view(scratch, layers[-1].deltas)[top - moved :]
-            transpose(view(own, job.logits)[:, : bottom - top], deltas)
-        backward(desk, first, last)
-        if seat.replicating:
-            for part in range(sweep // in_a_part, end // in_a_part):
-                for block in blocks:
-                    if block.small:
-                        form_part(desk, wave, block, part, moved)
+    job, layer, (values, columns, bounds) = buffers.job, buffers.layers[1], memory.entries
+    out = buffers.scratch.view(layer.values)[rows]
+    with when(bounds.rows > 0):
+        sparse = SparseRows(values, columns, bounds[first:, 0], bounds[first:, bounds.columns - 1])
+        multiply_sparse(sparse, buffers.weights(layer), buffers.bias(layer), out, layer.floor)
+    with when(job.input_split > 0):
+        later = buffers.scratch.view(job.later_sums)[rows]
+        for at in vectors(out):
+            out[at] = maximum(out.vector(*at) + later.vector(*at), layer.floor)
+    with when(bounds.rows.equals(0) & job.input_split.equals(0)):
+        _multiply_inputs(buffers, X, micro, first, rows, later=job.input_split > 0)
+
+
+def form_partial(
+    buffers: Buffers, micro: MicroBatch, block: Record, partial: Value, shift: Value | int
+) -> None:
+    """Sum a small block's gradient over one partial's rows, which lie ``shift`` rows higher up."""
+    rows = slice(
+        *(micro.edge(each, micro.partials.rows) - shift for each in (partial, partial + 1))
+    )
+    out = micro.partials[partial].view(block.region)
+    with when(block.is_bias):
+        sum_rows(buffers.scratch.view(buffers.layers[block.layer].deltas)[rows], out)
+    with when(~block.is_bias):
+        sum_gradient(buffers, block, rows, out)
+
+
+def propagate(
+    buffers: Buffers, memory: Memory, examples: Examples, micro: MicroBatch, worker: Worker
+) -> None:
+    """Leave every layer's deltas, each shard's loss and, with a replica, the partial gradients."""
+    job, shards, partials = buffers.job, micro.shards, micro.partials.rows
+    in_a_partial = shards // partials
+    unit = where(worker.has_replica, in_a_partial, 1)
+    start, end = (edge * unit for edge in worker.share(shards // unit))
+    with when(memory.entries.bounds.rows > 0):
+        indices, first = micro.indices[: micro.edge(end, shards)], micro.edge(start, shards)
+        dropout = buffers.layers[0].dropout
+        gather_sparse(examples.rows, indices, first, dropout, micro.dropout_key, memory)
+    # An isolated thread takes a few partials at a time, each time at the top of its scratch, which
+    # so stays in cache. Large layers take all rows at once, to fetch their weights only once.
+    at_once = integer(PARTIAL_ROWS) // job.partial_rows * in_a_partial
+    at_once = where(worker.is_isolated, at_once, shards)
+    for first_shard in loop(start, end, at_once):
+        end_shard = minimum(first_shard + at_once, end)
+        first, last = micro.edge(first_shard, shards), micro.edge(end_shard, shards)
+        shift = where(worker.is_isolated, first, 0)
+        rows = slice(first - shift, last - shift)
+        _first_layer(buffers, memory, examples.rows, micro, first, rows)
+        forward(buffers, rows, micro.dropout_key + first)
+        losses = take_loss(buffers, examples, micro.indices[first:], rows)
+        for shard in loop(first_shard, end_shard):
+            top, bottom = (micro.edge(each, shards) - first for each in (shard, shard + 1))
+            micro.losses[shard] += micro.loss_factor * total(losses[top:bottom])
+        backward(buffers, rows)
+        with when(worker.has_replica):
+            for partial in loop(first_shard // in_a_partial, end_shard // in_a_partial):
+                for block in memory.blocks:
+                    with when(block.small):
+                        form_partial(buffers, micro, block, partial, shift)

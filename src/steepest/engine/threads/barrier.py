@@ -3,12 +3,10 @@
 import sys
 
 from llvmlite import ir
-from numpy import ndarray
 
-from ..vectors.compiler import compiled
+from ..vectors import INT32, INT64, Array, Value, Variable, integer, loop_while, routine, when
 from ..vectors.host import IS_X86
-from ..vectors.kernels import kernel
-from ..vectors.values import INT32, INT64, Array, Value, builder, declare
+from ..vectors.values import builder, declare
 
 # A barrier is an int64 array of this size. Its two counters have a cache line each.
 BARRIER_SIZE, ARRIVALS, CANCELLED = 32, 8, 24
@@ -16,42 +14,28 @@ BARRIER_SIZE, ARRIVALS, CANCELLED = 32, 8, 24
 _SPINS_BEFORE_YIELDING = 2000
 
 
-@kernel
-def _increment(counters: Array, index: Value) -> Value:
+def _increment(counters: Array, index: int) -> Value:
     """Returns the count from before."""
-    counter = counters.address(index, INT64)
-    return Value(builder.get().atomic_rmw("add", counter, INT64(1), "acq_rel"))
+    return Value(builder.get().atomic_rmw("add", counters.address(index), INT64(1), "acq_rel"))
 
 
-@kernel
-def _read(counters: Array, index: Value) -> Value:
-    return Value(builder.get().load_atomic(counters.address(index, INT64), "acquire", align=8))
+def _read(counters: Array, index: int) -> Value:
+    return Value(builder.get().load_atomic(counters.address(index), "acquire", 8, typ=INT64))
 
 
-@kernel
-def _pause() -> None:
-    if IS_X86:
-        declare("llvm.x86.sse2.pause", ir.VoidType())
+def is_cancelled(barrier: Array) -> Value:
+    return _read(barrier, CANCELLED) > 0
 
 
-@kernel
-def _yield_core() -> None:
-    declare("SwitchToThread" if sys.platform == "win32" else "sched_yield", INT32)
-
-
-@compiled
-def meet(barrier: ndarray, threads: int) -> bool:
-    """Wait until all threads have arrived. False if the call was cancelled."""
-    if threads == 1:
-        return True
-    arrivals = (_increment(barrier, ARRIVALS) // threads + 1) * threads
-    spins = 0
-    while _read(barrier, ARRIVALS) < arrivals:
-        spins += 1
-        if spins < _SPINS_BEFORE_YIELDING:
-            _pause()
-        elif _read(barrier, CANCELLED):
-            return False
-        else:
-            _yield_core()
-    return True
+@routine
+def wait_for_all(barrier: Array, threads: Value) -> None:
+    """Return once every thread has arrived, or the barrier is cancelled."""
+    with when(threads > 1):
+        everyone = (_increment(barrier, ARRIVALS) // threads + 1) * threads
+        spins = Variable(integer(0))
+        for _ in loop_while(lambda: (_read(barrier, ARRIVALS) < everyone) & ~is_cancelled(barrier)):
+            spins.value += 1
+            if IS_X86:
+                declare("llvm.x86.sse2.pause", ir.VoidType())
+            with when(spins.value > _SPINS_BEFORE_YIELDING):
+                declare("SwitchToThread" if sys.platform == "win32" else "sched_yield", INT32)

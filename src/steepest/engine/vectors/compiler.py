@@ -15,35 +15,27 @@ import numba
 import numpy as np
 from numba.core import event
 
-from .host import FEATURES
+from .host import FEATURES, NAME
 
 _ENGINE = Path(__file__).parents[1]
-# The engine never allocates, so it does without reference counts, which cost more than a tile.
+# Compiled code never allocates, so it does without Numba's reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile a function that only other compiled code calls."""
-    return numba.njit(**_INTERNAL)(function)
+def entry_point(function: Any) -> Callable[..., Any]:
+    """Compile a function that Python calls, as ``function(dtype)(*arguments)``, without the GIL.
 
-
-def inlined(function: Callable[..., Any]) -> Any:
-    """``compiled``, but copied into its callers: less to compile, and it may return a view."""
-    return numba.njit(inline="always", **_INTERNAL)(function)
-
-
-def entry_point(function: Any) -> Callable[[np.dtype], Callable[..., Any]]:
-    """Compile a function that Python calls, as ``function(dtype)(*arguments)``, without the GIL."""
+    A call with other types of arguments names its own ``function(dtype, variant)``.
+    """
 
     @functools.cache
-    def for_dtype(dtype: np.dtype) -> Callable[..., Any]:
+    def for_dtype(dtype: np.dtype, variant: str = "") -> Callable[..., Any]:
         # Numba names a cache file after its function, and checks only that function's source.
         # A name of its own for each build keeps stale code out and racing processes apart.
         in_engine = Path(function.__code__.co_filename).is_relative_to(_ENGINE)
         build = _fingerprint(_ENGINE if in_engine else _ENGINE.parent)
         twin = FunctionType(function.__code__, function.__globals__)
-        twin.__qualname__ = f"{function.__name__}_{dtype.name}_{build}"
+        twin.__qualname__ = f"{function.__name__}_{dtype.name}{variant}_{build}"
         try:
             dispatcher: Any = numba.njit(nogil=True, cache=True, **_OPTIONS)(twin)
         except RuntimeError:  # No folder is writable, so this process compiles for itself.
@@ -57,7 +49,7 @@ def entry_point(function: Any) -> Callable[[np.dtype], Callable[..., Any]]:
 @functools.cache
 def _fingerprint(folder: Path) -> str:
     """A hash of the processor's features, and of every source file that could affect the code."""
-    digest = hashlib.sha256(FEATURES.encode())
+    digest = hashlib.sha256((NAME + FEATURES).encode())
     for source in sorted(folder.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

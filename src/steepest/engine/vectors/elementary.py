@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from .values import FLOAT32, INT32, INT64, Value, call, maximum, minimum, where
+from .values import FLOAT32, FLOAT64, INT32, INT64, Value, call, declare, maximum, minimum, where
 
 
 class _Format(NamedTuple):
@@ -47,18 +47,18 @@ def _split_exp(x: Value) -> tuple[Value, Value]:
     shifted = x * (1 / math.log(2)) + rounder
     n = shifted - rounder
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    power = (shifted.view(form.integer) << form.mantissa_bits).view(x.element)
-    return power, r * _polynomial(r, [1 / math.factorial(k + 1) for k in range(form.exp_terms)])
+    scale = (shifted.view(form.integer) << form.mantissa_bits).view(x.element)
+    return scale, r * _polynomial(r, [1 / math.factorial(k + 1) for k in range(form.exp_terms)])
 
 
 def exp(x: Value) -> Value:
-    power, rest = _split_exp(x)
-    return power * rest + power
+    scale, rest = _split_exp(x)
+    return scale * rest + scale
 
 
 def expm1(x: Value) -> Value:
-    power, rest = _split_exp(x)
-    return power * rest + (power - 1)
+    scale, rest = _split_exp(x)
+    return scale * rest + (scale - 1)
 
 
 def log(x: Value) -> Value:
@@ -79,6 +79,11 @@ def log1p(x: Value) -> Value:
 
 def sqrt(x: Value) -> Value:
     return call("llvm.sqrt", x)
+
+
+def power(base: Value, exponent: Value) -> Value:
+    """Of two float64 numbers, not vectors."""
+    return Value(declare("llvm.pow.f64", FLOAT64, base.ir, exponent.ir))
 
 
 def sigmoid(x: Value) -> Value:

@@ -1,40 +1,40 @@
-"""The ``kernel`` decorator, and the loops and branches that kernels are written with.
+"""Two kinds of function in the vector language, beside the plain ones that are always inlined.
 
-Inside a kernel, Python's own ``for`` and ``if`` run during compilation: they unroll and
-specialise. ``loop``, ``when`` and ``cases`` are the ones that run in the compiled program.
+A `kernel` can be called from Numba's code. A `routine` is compiled once for all its callers.
 """
 
+import contextlib
+import dataclasses
+import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .values import FLOAT64, INT64, Array, Value, builder, integer
+from .arrays import Array, Record, Records, untyped
+from .values import FLOAT64, Value, builder
 
-Record = SimpleNamespace
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Operand = TypeVar("_Operand")
 
 
 def kernel(function: Callable[..., Value | None]) -> Any:
-    """Make a function of ``Value``s, ``Array``s, records and tuples callable from Numba code.
+    """Make a function of values, arrays, records and named tuples callable from Numba's code.
 
     If it is annotated to return a ``Value``, the caller gets a float.
     """
     signature = inspect.signature(function)
     returns = types.float64 if signature.return_annotation is Value else types.none
 
-    def generate(context: Any, ir_builder: ir.IRBuilder, called: Any, arguments: Any) -> ir.Value:
-        token = builder.set(ir_builder)
-        try:
+    def generate(context: Any, emit: ir.IRBuilder, called: Any, arguments: Any) -> ir.Value:
+        with _writing_to(emit):
             pairs = zip(called.args, arguments, strict=True)
-            result = function(*(_wrap(context, kind, argument) for kind, argument in pairs))
+            result = function(*(_from_numba(context, kind, argument) for kind, argument in pairs))
             return context.get_dummy_value() if result is None else result.astype(FLOAT64).ir
-        finally:
-            builder.reset(token)
 
     def infer_types(_: Any, *kinds: types.Type) -> Any:
         return returns(*kinds), generate
@@ -46,108 +46,95 @@ def kernel(function: Callable[..., Value | None]) -> Any:
     return intrinsic(infer_types)
 
 
-def _wrap(context: Any, kind: Any, argument: ir.Value) -> Any:
+def routine(function: _Function) -> _Function:
+    """Compile a function once for each kind of arguments, and call it rather than inline it.
+
+    Python's own numbers, flags and None are constants, and each gets a version of its own. If the
+    function is annotated to return a ``Value``, that is a float64.
+    """
+    returns_value = inspect.signature(function).return_annotation is Value
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        emit, operands = builder.get(), _operands(arguments)
+        kinds = repr(_map_operands(arguments, lambda operand: operand.type, describe=True))
+        versions = vars(emit.module).setdefault("routines", {})
+        if (function, kinds) not in versions:
+            result = FLOAT64 if returns_value else ir.VoidType()
+            signature = ir.FunctionType(result, [operand.type for operand in operands])
+            name = emit.module.get_unique_name(function.__name__)
+            versions[function, kinds] = version = ir.Function(emit.module, signature, name)
+            _define(version, function, arguments)
+        called = emit.call(versions[function, kinds], operands)
+        return Value(called) if returns_value else None
+
+    return cast(_Function, call)
+
+
+def _define(version: ir.Function, function: Callable[..., Any], arguments: tuple) -> None:
+    version.linkage = "internal"
+    version.attributes.add("noinline")
+    emit, parameters = ir.IRBuilder(version.append_basic_block()), iter(version.args)
+    with _writing_to(emit):
+        result = function(*_map_operands(arguments, lambda _: next(parameters)))
+        if result is None:
+            emit.ret_void()
+        else:
+            emit.ret(result.astype(FLOAT64).ir)
+
+
+def either(condition: Value, if_true: _Operand, if_false: _Operand) -> _Operand:
+    """``where``, for two arrays or two named tuples of one kind."""
+    emit, others = builder.get(), iter(_operands(if_false))
+    return _map_operands(if_true, lambda operand: emit.select(condition.ir, operand, next(others)))
+
+
+def _operands(thing: Any) -> list[ir.Value]:
+    found: list[ir.Value] = []
+    _map_operands(thing, found.append, describe=True)
+    return found
+
+
+def _map_operands(thing: Any, change: Callable[[ir.Value], Any], describe: bool = False) -> Any:
+    """A copy in which each run-time value is changed. To ``describe`` gives nested lists."""
+    if isinstance(thing, ir.Value):
+        return change(thing)
+    if isinstance(thing, Value):
+        return change(thing.ir) if describe else Value(change(thing.ir))
+    is_object = dataclasses.is_dataclass(thing)
+    if not (is_object or isinstance(thing, list | tuple)):
+        return thing
+    items = vars(thing).values() if is_object else thing
+    changed = [_map_operands(item, change, describe) for item in items]
+    if describe:
+        return changed
+    return type(thing)(changed) if type(thing) in (list, tuple) else type(thing)(*changed)
+
+
+@contextlib.contextmanager
+def _writing_to(emit: ir.IRBuilder) -> Iterator[None]:
+    token = builder.set(emit)
+    try:
+        yield
+    finally:
+        builder.reset(token)
+
+
+def _from_numba(context: Any, kind: Any, argument: ir.Value) -> Any:
     emit = builder.get()
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, emit, argument)
-        shape, strides = (
-            [Value(size) for size in cgutils.unpack_tuple(emit, sizes)]
-            for sizes in (array.shape, array.strides)
-        )
-        return Array(array.data, context.get_data_type(kind.dtype), shape, strides)
+        data = untyped(array.data)
+        shape = [Value(size) for size in cgutils.unpack_tuple(emit, array.shape)]
+        if isinstance(kind.dtype, types.Record):
+            return Records(data, kind.dtype, *shape)
+        strides: list[Any] = [Value(stride) for stride in cgutils.unpack_tuple(emit, array.strides)]
+        if kind.layout == "C":
+            strides[-1] = kind.dtype.bitwidth // 8
+        return Array(data, context.get_data_type(kind.dtype), shape, strides)
     if isinstance(kind, types.Record):
-        fields = {}
-        for name, field in kind.members:
-            element = context.get_data_type(field)
-            address = cgutils.get_record_member(emit, argument, kind.offset(name), element)
-            fields[name] = Value(emit.load(address))
-        return Record(**fields)
+        return Record(untyped(argument), kind)
     if hasattr(kind, "instance_class"):  # A named tuple.
         items = zip(kind.types, cgutils.unpack_tuple(emit, argument), strict=True)
-        return kind.instance_class(*(_wrap(context, *item) for item in items))
-    return Value(argument)
-
-
-class Variable:
-    """A value that changes from one turn of a ``loop`` to the next. It lives in a register."""
-
-    def __init__(self, start: Value) -> None:
-        self._slot = cgutils.alloca_once(builder.get(), start.type)
-        self.value = start
-
-    @property
-    def value(self) -> Value:
-        return Value(builder.get().load(self._slot))
-
-    @value.setter
-    def value(self, new: Value) -> None:
-        builder.get().store(new.ir, self._slot)
-
-
-def loop(start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:
-    """``range`` in the compiled program."""
-    bounds = (integer(bound).ir for bound in (start, stop, step))
-    with cgutils.for_range_slice(builder.get(), *bounds) as (index, _):
-        yield Value(index)
-    # Kernels are unrolled and vectorised by hand. LLVM's attempts only slow the compilation.
-    module, back_edge = builder.get().module, index.incomings[-1][1].terminator
-    hints = [module.add_metadata([f"llvm.loop.{hint}"]) for hint in _LOOP_HINTS]
-    node = ir.MDValue(module, hints, name=str(len(module.metadata)))
-    node.operands = (node, *hints)
-    back_edge.set_metadata("llvm.loop", node)
-
-
-_LOOP_HINTS = ("unroll.disable", "disable_nonforced")
-
-
-def vectors(array: Array) -> Iterator[tuple[Value, Value]]:
-    """The row and first column of each vector of a matrix."""
-    for row in loop(0, array.shape[0]):
-        for column in loop(0, array.shape[1], array.lanes):
-            yield row, column
-
-
-def when(condition: Value) -> Any:
-    """``if`` in the compiled program, as a ``with`` block."""
-    return builder.get().if_then(condition.ir)
-
-
-def cases(selector: Value, options: Iterable[int]) -> Iterator[int]:
-    """Compile the loop's body once for each option, and run the one that ``selector`` equals."""
-    emit = builder.get()
-    end = emit.append_basic_block("cases.end")
-    switch = emit.switch(integer(selector).ir, end)
-    for option in options:
-        block = emit.append_basic_block("case")
-        switch.add_case(INT64(option), block)
-        emit.position_at_end(block)
-        yield option
-        emit.branch(end)
-    emit.position_at_end(end)
-
-
-def choose(code: Value, table: dict[str, Any]) -> Iterator[Any]:
-    """``cases`` over a table of rules. A rule's code is its position."""
-    rules = list(table.values())
-    for position in cases(code, range(len(rules))):
-        yield rules[position]
-
-
-def code_of(name: str, table: dict[str, Any]) -> int:
-    return list(table).index(name)
-
-
-def strips(array: Array, widest: int) -> Iterator[list[Value]]:
-    """Cut a matrix's columns into strips of at most ``widest`` vectors, as even as can be.
-
-    Yields the first column of each vector in the strip, so that a strip can stay in registers.
-    """
-    total = (array.shape[1] + (array.lanes - 1)) // array.lanes
-    count = (total + (widest - 1)) // widest
-    done = Variable(integer(0))
-    for strip in loop(0, count):
-        first = done.value
-        size = (total - first) // (count - strip)
-        done.value = first + size
-        for width in cases(size, range(1, widest + 1)):
-            yield [(first + vector) * array.lanes for vector in range(width)]
+        return kind.instance_class(*(_from_numba(context, *item) for item in items))
+    return None if kind == types.none else Value(argument)

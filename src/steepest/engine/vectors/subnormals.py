@@ -1,10 +1,12 @@
 """The processor's floating-point mode, which decides how subnormal numbers are treated."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from llvmlite import ir
 from numba.core import cgutils
 
 from .host import IS_ARM, IS_X86
-from .kernels import kernel
 from .values import INT32, INT64, Value, builder, declare, integer
 
 
@@ -24,15 +26,10 @@ def _set_mode(mode: Value) -> None:
         declare("llvm.aarch64.set.fpcr", ir.VoidType(), mode.astype(INT64).ir)
 
 
-@kernel
-def flush_subnormals() -> Value:
-    """Treat subnormal numbers, which are very slow, as zero. Returns the mode to restore."""
+@contextmanager
+def subnormals_flushed() -> Iterator[None]:
+    """Treat subnormal numbers, which are very slow, as zero."""
     mode = _get_mode()
-    flags = 0x8040 if IS_X86 else 1 << 24  # x86's FTZ and DAZ bits; Arm's FZ bit.
-    _set_mode(mode ^ (mode & flags) ^ flags)
-    return mode
-
-
-@kernel
-def restore_mode(mode: Value) -> None:
+    _set_mode(mode | (0x8040 if IS_X86 else 1 << 24))  # x86's FTZ and DAZ bits; Arm's FZ bit.
+    yield
     _set_mode(mode)

@@ -1,8 +1,4 @@
-"""Numbers, vectors and arrays whose operators write LLVM instructions.
-
-Numba has no vector type. These classes give kernels one, with ordinary arithmetic: a kernel
-runs once, while it is being compiled, and each operation adds its instruction to the program.
-"""
+"""Numbers and vectors whose operators write LLVM instructions."""
 
 from __future__ import annotations
 
@@ -12,16 +8,20 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from .host import VECTOR_BYTES
-
-BYTE, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+BOOLEAN, BYTE, INT32, INT64 = (ir.IntType(width) for width in (1, 8, 32, 64))
 FLOAT32, FLOAT64 = ir.FloatType(), ir.DoubleType()
 
 builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
 
 
+def _is_zero(number: Value | float) -> bool:
+    return isinstance(number, int) and number == 0
+
+
 def _arithmetic(on_floats: str, on_integers: str, reflected: bool = False) -> Any:
     def operator(self: Value, other: Value | float) -> Value:
+        if on_integers in ("add", "sub") and not (reflected or self.is_float) and _is_zero(other):
+            return self  # Slices do this often, and every instruction takes time to compile.
         left, right = _alike(other, self) if reflected else _alike(self, other)
         if left.is_float:
             # Fusing a multiply with an add is the only liberty: NaN and order are kept.
@@ -54,10 +54,15 @@ class Value:
     __sub__, __rsub__ = _arithmetic("fsub", "sub"), _arithmetic("fsub", "sub", reflected=True)
     __mul__ = __rmul__ = _arithmetic("fmul", "mul")
     __truediv__, __rtruediv__ = _arithmetic("fdiv", ""), _arithmetic("fdiv", "", reflected=True)
-    __floordiv__ = _arithmetic("", "sdiv")
-    __and__, __xor__ = _arithmetic("", "and_"), _arithmetic("", "xor")
+    __floordiv__, __mod__ = _arithmetic("", "udiv"), _arithmetic("", "urem")  # Of no negatives.
+    __and__, __or__ = _arithmetic("", "and_"), _arithmetic("", "or_")
+    __xor__ = _arithmetic("", "xor")
     __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "lshr")
     __lt__, __gt__, equals = _comparison("<"), _comparison(">"), _comparison("==")
+    __le__, __ge__ = _comparison("<="), _comparison(">=")
+
+    def __invert__(self) -> Value:
+        return Value(builder.get().not_(self.ir))
 
     def __neg__(self) -> Value:
         return Value(builder.get().fneg(self.ir))
@@ -72,8 +77,10 @@ class Value:
         """The same numbers in another type."""
         if element == self.element:
             return self
-        wider = _bits(element) > _bits(self.element)
-        if isinstance(element, ir.IntType):
+        wider = bits(element) > bits(self.element)
+        if self.element == BOOLEAN:
+            name = "zext" if isinstance(element, ir.IntType) else "uitofp"
+        elif isinstance(element, ir.IntType):
             name = "fptosi" if self.is_float else "sext" if wider else "trunc"
         else:
             name = "sitofp" if not self.is_float else "fpext" if wider else "fptrunc"
@@ -111,19 +118,23 @@ class Value:
         return ir.VectorType(element, self.lanes) if self.lanes else element
 
 
-def _bits(element: ir.Type) -> int:
+def bits(element: ir.Type) -> int:
     return 32 if element == FLOAT32 else 64 if element == FLOAT64 else element.width
 
 
 def _alike(left: Value | float, right: Value | float) -> tuple[Value, Value]:
     """Both in one type: a vector's if there is one, else a float's."""
     values = [value for value in (left, right) if isinstance(value, Value)] or [integer(0)]
-    model = max(values, key=lambda value: (bool(value.lanes), value.is_float))
+    model = max(values, key=lambda v: (bool(v.lanes), v.is_float, v.element != BOOLEAN))
     return model.like(left), model.like(right)
 
 
 def integer(number: Value | int) -> Value:
     return number.astype(INT64) if isinstance(number, Value) else Value(INT64(number))
+
+
+def real(number: Value | float) -> Value:
+    return number.astype(FLOAT64) if isinstance(number, Value) else Value(FLOAT64(float(number)))
 
 
 def where(condition: Value, if_true: Value | float, if_false: Value | float) -> Value:
@@ -154,53 +165,13 @@ def declare(name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     return builder.get().call(function, arguments)
 
 
-def _suffix(vector: ir.VectorType) -> str:
+def suffix(vector: ir.Type) -> str:
+    """How a type is spelt in the names of LLVM's functions."""
+    if not isinstance(vector, ir.VectorType):
+        return vector.intrinsic_name
     return f"v{vector.count}{vector.element.intrinsic_name}"
 
 
 def call(name: str, vector: Value) -> Value:
-    """Apply one of LLVM's functions of one vector."""
-    return Value(declare(f"{name}.{_suffix(vector.type)}", vector.type, vector.ir))
-
-
-class Array:
-    """An array without bounds checks. Vectors lie along its last axis, which is contiguous."""
-
-    def __init__(self, data: ir.Value, element: ir.Type, shape: list[Value], strides: list[Value]):
-        self.data, self.element, self.shape, self.strides = data, element, shape, strides
-        self.itemsize = _bits(element) // 8
-        self.lanes = VECTOR_BYTES // self.itemsize
-
-    def address(self, index: Any, pointee: ir.Type = BYTE) -> ir.Value:
-        *outer, last = index if isinstance(index, tuple) else (index,)
-        is_vector = isinstance(pointee, ir.VectorType)
-        offset = integer(last) * (self.itemsize if is_vector else self.strides[-1])
-        for position, stride in zip(outer, self.strides, strict=False):
-            offset += integer(position) * stride
-        start = builder.get().bitcast(self.data, BYTE.as_pointer())
-        return builder.get().bitcast(builder.get().gep(start, [offset.ir]), pointee.as_pointer())
-
-    def __getitem__(self, index: Any) -> Value:
-        return Value(builder.get().load(self.address(index, self.element)))
-
-    def __setitem__(self, index: Any, value: Value) -> None:
-        value = value.astype(self.element)
-        builder.get().store(value.ir, self.address(index, value.type), align=self.itemsize)
-
-    def zeros(self) -> Value:
-        return Value(ir.Constant(ir.VectorType(self.element, self.lanes), None))
-
-    def vector(self, *index: Value | int, lanes: int | None = None) -> Value:
-        vector = ir.VectorType(self.element, lanes or self.lanes)
-        return Value(builder.get().load(self.address(index, vector), align=self.itemsize))
-
-    def masked_vector(self, mask: Value, *index: Value | int) -> Value:
-        """A vector that is zero, and touches no memory, in the lanes that are masked out."""
-        vector = ir.VectorType(self.element, mask.lanes)
-        arguments = self.address(index, vector), INT32(1), mask.ir, ir.Constant(vector, None)
-        return Value(declare(f"llvm.masked.load.{_suffix(vector)}.p0", vector, *arguments))
-
-    def prefetch(self, *index: Value | int) -> None:
-        """Start fetching an entry that will soon be read. Any address is safe."""
-        read, keep_close, data = INT32(0), INT32(3), INT32(1)
-        declare("llvm.prefetch.p0", ir.VoidType(), self.address(index), read, keep_close, data)
+    """Apply one of LLVM's functions of one number or vector."""
+    return Value(declare(f"{name}.{suffix(vector.type)}", vector.type, vector.ir))

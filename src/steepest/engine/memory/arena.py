@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..vectors.host import CACHE_LINE, ROW_GROUP, lanes
+from ..products.tiles import ROW_GROUP
+from ..vectors.host import CACHE_LINE, lanes
 
 Region = tuple[int, int, int, int]
 
-# Kernels may read this many numbers past the end of unpadded parameters.
+# The lanes of the widest vector. Kernels may read so far past the end of unpadded parameters.
 SLACK = 16
 _GAP_BYTES = 4096
 
@@ -34,7 +35,7 @@ def with_slack(parameters: np.ndarray) -> np.ndarray:
 
 
 def apart(rows: tuple[int, ...], size: int, dtype: np.dtype) -> np.ndarray:
-    """A row for each thread. The gaps stop one core's prefetcher from stealing another's lines."""
+    """Rows with gaps between them, so that one core's prefetcher takes none of another's lines."""
     return aligned((*rows, size + _GAP_BYTES // dtype.itemsize), dtype)
 
 
@@ -49,7 +50,9 @@ class Arena:
         stride = round_up(columns, self.lanes)
         if stride % (4 * self.line) == 0:
             stride += self.line  # Else a column's entries would compete for a few cache sets.
-        return self._take(round_up(rows, 2 * ROW_GROUP) * stride), rows, columns, stride
+        # A transpose reads whole squares, which may start at any multiple of ROW_GROUP.
+        room = round_up(rows, ROW_GROUP) + SLACK - ROW_GROUP
+        return self._take(room * stride), rows, columns, stride
 
     def row(self, columns: int) -> Region:
         return self._take(columns), 1, columns, 0
