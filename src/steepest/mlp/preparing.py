@@ -134,7 +134,7 @@ def _numbers(summary: Summary, settings: Settings, past: FittedMLP | None) -> Nu
     numbers = Numbers.scaled_for(summary, settings.loss)
     if past is None or past.scales[1].low is None:  # A stream is warned only once.
         numbers.warn_of_wild(summary)
-    return numbers
+    return Numbers(scaling.unless_moderate(numbers.scaling))
 
 
 def _scaling_of(targets: Classes | Numbers) -> Scaling:

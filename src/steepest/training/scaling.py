@@ -123,6 +123,13 @@ def for_targets(targets: Summary, link: str) -> Scaling:
     return _with_limits(centre, np.maximum(scale, least), targets, float)
 
 
+def unless_moderate(targets: Scaling) -> Scaling:
+    """No offset and no scale, for targets that are not far from standardised already."""
+    moderate = (abs(targets.offset) <= 1) & (targets.scale >= 1) & (targets.scale <= _LARGE + 1)
+    none = Scaling.none(len(moderate))
+    return targets._replace(offset=none.offset, scale=none.scale) if moderate.all() else targets
+
+
 def _with_limits(offset: ndarray, scale: ndarray, columns: Summary, dtype: Any) -> Scaling:
     tiny = float(np.finfo(dtype).tiny)
     scaling = Scaling(offset.astype(dtype).astype(float), scale.clip(2 * tiny, 0.5 / tiny))

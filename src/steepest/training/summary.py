@@ -114,6 +114,9 @@ def _measure(
     new_count = count + rows_each * (off_centre - wild)
     share = 1 / np.maximum(new_count, 1)
     new_reach = np.maximum(reach, distances.max(axis=1))
+    # The farthest hundredth are capped, so that a long tail moves the spread little.
+    ceiling = distances[np.arange(len(wild)), -1 - np.minimum(wild + off_centre // 100, size - 1)]
+    np.minimum(distances, ceiling[:, None], out=distances)
     distances *= share[:, None]  # Before the sum, which could overflow.
     new_spread = count * share * spread + _TO_DEVIATION * rows_each * distances.sum(axis=1)
     # One row cannot tell a spike from a lasting change, so each moves the limit a step outward.
