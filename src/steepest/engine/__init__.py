@@ -24,6 +24,7 @@ from .rules.losses import LOSSES
 from .settings import Objective, Optimiser, Shape
 from .surveys import Survey, survey
 from .vectors import entry_point
+from .warping import PIXEL_TYPES, Grid, Motions, Warper
 from .workspace import Workspace
 
 __all__ = [
@@ -32,7 +33,10 @@ __all__ = [
     "LOSSES",
     "MOST_ROWS",
     "NOT_FINITE",
+    "PIXEL_TYPES",
     "Examples",
+    "Grid",
+    "Motions",
     "Objective",
     "Optimiser",
     "Predictor",
@@ -40,6 +44,7 @@ __all__ = [
     "Rows",
     "Shape",
     "Survey",
+    "Warper",
     "Workspace",
     "checked_csr",
     "density",

@@ -116,6 +116,19 @@ class Array:
         arguments = self.address(index, True), INT32(1), mask.ir, ir.Constant(vector, None)
         return Value(declare(f"llvm.masked.load.{suffix(vector)}.p0", vector, *arguments))
 
+    def store_masked(self, mask: Value, value: Value, *index: Value | int) -> None:
+        """Write only the lanes that are not masked out."""
+        arguments = value.ir, self.address(index, True), INT32(1), mask.ir
+        declare(f"llvm.masked.store.{suffix(value.type)}.p0", ir.VoidType(), *arguments)
+
+    def gather(self, positions: Value) -> Value:
+        """The entries of a flat, contiguous array at a vector of positions."""
+        lanes, vector = positions.lanes, ir.VectorType(self.element, positions.lanes)
+        addresses = builder.get().gep(self.data, [positions.ir], source_etype=self.element)
+        addresses.type = ir.VectorType(ir.PointerType(), lanes)
+        arguments = addresses, INT32(1), positions.equals(positions).ir, ir.Constant(vector, None)
+        return Value(declare(f"llvm.masked.gather.{suffix(vector)}.v{lanes}p0", vector, *arguments))
+
     def prefetch(self, *index: Value | int) -> None:
         """Start fetching an entry that will soon be read. Any address is safe."""
         read, keep_close, data = INT32(0), INT32(3), INT32(1)

@@ -90,6 +90,12 @@ class Value:
         """The same bits in another type."""
         return Value(builder.get().bitcast(self.ir, self._shaped(element)))
 
+    def reinterpreted(self, element: ir.Type) -> Value:
+        """A vector's bits, cut into lanes of another width."""
+        assert self.lanes
+        lanes = self.lanes * bits(self.element) // bits(element)
+        return Value(builder.get().bitcast(self.ir, ir.VectorType(element, lanes)))
+
     def like(self, other: Value | float) -> Value:
         """``other`` in this value's type and shape."""
         if not isinstance(other, Value):

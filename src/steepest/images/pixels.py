@@ -1,0 +1,86 @@
+"""Stacks of images: their shapes and their units."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from ..engine import PIXEL_TYPES, Grid
+
+Shape = tuple[int, ...]
+WHITE = 255
+_MOST_CHANNELS = 4
+
+
+def shape_text(shape: Shape) -> str:
+    return "×".join(map(str, shape))
+
+
+def parse_shape(given: Any) -> Shape:
+    """(height, width) or (height, width, channels), from those numbers or text such as "28x28"."""
+    sizes = given.lower().replace("×", "x").split("x") if isinstance(given, str) else given
+    texts = [str(size).strip() for size in np.atleast_1d(sizes)]
+    if len(texts) not in (2, 3) or not all(text.isdecimal() and int(text) for text in texts):
+        raise ValueError(
+            "An image's shape is its height, its width and any channels, "
+            f"such as 28x28 or 32x32x3; got {given!r}."
+        )
+    return tuple(map(int, texts))
+
+
+def square_shape(entries: int) -> Shape | None:
+    """The shape of a square grey image with this many pixels, if there is one."""
+    side = math.isqrt(entries)
+    return (side, side) if side * side == entries else None
+
+
+def has_channels_first(shape: Shape) -> bool:
+    return len(shape) == 3 and shape[0] <= _MOST_CHANNELS < shape[2]
+
+
+def height_width_channels(shape: Shape) -> Shape:
+    """Anything that is no picture counts as one line of pixels."""
+    if len(shape) not in (2, 3):
+        return 1, math.prod(shape), 1
+    return (*shape[1:], shape[0]) if has_channels_first(shape) else (*shape, 1)[:3]
+
+
+def with_channels_last(rows: ndarray, shape: Shape) -> ndarray:
+    """A view of images of this shape, or of their flat rows, as (n, height, width, channels)."""
+    if has_channels_first(shape):
+        return rows.reshape(-1, *shape).transpose(0, 2, 3, 1)
+    return rows.reshape(-1, *height_width_channels(shape))
+
+
+def grid_of(shape: Shape) -> Grid:
+    (places,) = with_channels_last(np.arange(math.prod(shape)), shape)
+    y, x, channel = np.unravel_index(places.argsort(axis=None), places.shape)
+    # Along an axis of one pixel there is no neighbour, and the pixel stands in for it.
+    down, right = (int(places.take(1, axis, mode="clip").flat[0]) for axis in (0, 1))
+    return Grid(x, y, places[0, 0, channel], places.shape[1], places.shape[0], right, down)
+
+
+def as_pixels(images: Any) -> ndarray:
+    """Bytes if they are integers that fit, or else floats. Larger integers are divided by 255."""
+    try:
+        array = np.asarray(images)
+        array = array.astype(float) if array.dtype == object else array
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"The images must be numbers, and all of one size: {error}") from error
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"The images must be numbers, but their type is {array.dtype}.")
+    if array.ndim < 2 or not array.size:
+        raise ValueError(f"There are no images in an array of shape {array.shape}.")
+    if array.dtype in PIXEL_TYPES:
+        return array
+    if array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= WHITE:
+        return array.astype(np.uint8)
+    return as_floats(array)
+
+
+def as_floats(pixels: ndarray) -> ndarray:
+    """In a model's units: integers are divided by 255, as by ``load_mnist``, and floats stay."""
+    if pixels.dtype.kind in "iu":
+        return np.divide(pixels, WHITE, dtype=np.float32)
+    return pixels if pixels.dtype in PIXEL_TYPES else pixels.astype(np.float32)
