@@ -1,28 +1,35 @@
 """Files as people save them read as the clean file does."""
 
+import datetime
 import gzip
 import re
+import unicodedata
 
 import numpy as np
+import openpyxl
 import pandas as pd
-import pyarrow as pa
 import pytest
 from samples import houses
 
-from steepest.tables.files import TableFile
-from steepest.tables.guessing import guess_kinds
-from steepest.tables.kinds import read_as
+from steepest import TableFile, tables
+from steepest.tables.inference import infer_columns
+from steepest.tables.learning import given_style
+from steepest.tables.typed import typed_table
 
 TABLE = houses()
 CLEAN = TABLE.to_csv(index=False)
 
 
-def read(path, **options):
-    file = TableFile(path)
-    raw, _ = file.head()
-    with file.locating_bad_cells():
-        kinds, notes = guess_kinds(raw, {}, separator=file.separator, **options)
-        return read_as(raw, kinds).to_pandas(), kinds, notes, file
+def read(path, **settings):
+    """A file's filled rows, its columns' types, the notes on them, and its source."""
+    source = tables.open_file(TableFile(path, **settings))
+    head, _ = source.head(source.names)
+    with source.locating_bad_cells():
+        asked = [tables.Column(name, "") for name in source.names]
+        found = infer_columns(head, asked, given_style(source), settings.get("date_order"), 1)
+        typed = typed_table(head, found.columns, given_style(source)._replace(decimal="."), 1)
+    frame = typed.to_pandas().dropna(how="all").reset_index(drop=True)
+    return frame, {each.name: each.type_name for each in found.columns}, found.notes, source
 
 
 @pytest.fixture
@@ -50,8 +57,21 @@ VARIANTS = {
         index=False
     ),
     "byte order mark": CLEAN.encode("utf-8-sig"),
-    "utf-16": as_csv(sep="\t", lineterminator="\r\n").encode("utf-16"),
-    "windows": as_csv(lineterminator="\r\n").encode("cp1252"),
+    "windows": as_csv(lineterminator="\r\n"),
+    "units under the names": CLEAN.replace("\n", "\n,m2,count,,,day,,EUR\n", 1),
+    "comments": "# Sales, by town\n#\n" + CLEAN + "# The end\n",
+    "numpy's header": "# " + CLEAN,
+    "prose": "Sales\n\nOne row for each sale, by town, since 2020\n-----\n" + CLEAN,
+    "a header that ends in a comma": CLEAN.replace("\n", ",\n", 1),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "compact dates": as_csv(date_format="%Y%m%dT%H%M%S"),
+    "a unit": TABLE.assign(area=TABLE.area.map("{} m²".format)).to_csv(index=False),
+    "infinity for a gap": as_csv(na_rep="inf"),
+    "arff": "% Sales\n@RELATION sales\n"
+    + "".join(f"@attribute '{name}' string\n" for name in TABLE)
+    + "\n@data\n"
+    + as_csv(header=False, na_rep="?", quotechar="'", quoting=2)
+    + "%\n",
     "old mac": as_csv(lineterminator="\r"),
     "titles": "House prices\nSource: made up, 2024\n\n" + CLEAN,
     "padded titles": "House prices,,,,,,,\n,,,,,,,\n" + CLEAN,
@@ -107,39 +127,28 @@ def test_other_formats(saved, tmp_path):
         pd.testing.assert_frame_equal(read(tmp_path / name)[0], read(saved(CLEAN))[0])
 
 
-def test_no_header_and_shift_jis(saved):
-    table, *_, file = read(saved(as_csv(header=False)))
-    assert not file.has_header and table.equals(
-        read(saved(CLEAN))[0].set_axis(list("12345678"), axis=1)
+def test_no_header(saved):
+    table, *_, source = read(saved(as_csv(header=False)))
+    assert not source.named
+    assert table.equals(read(saved(CLEAN))[0].set_axis(list("12345678"), axis=1))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_text_that_is_not_utf_8_needs_its_encoding(encoding, saved):
+    path = saved(CLEAN.encode(encoding), "other.csv")
+    with pytest.raises(tables.ReadError, match=r"not utf-8 text.*TableFile\(encoding"):
+        read(path)
+    assert read(path, encoding=encoding)[0].equals(read(saved(CLEAN))[0])
+
+
+def test_what_is_skipped_is_reported_and_can_be_given(saved):
+    assert (
+        "2 lines above the rows, from 'House prices'" in read(saved(VARIANTS["titles"]))[3].notes[0]
     )
-    japanese = read(saved("都市,人口\n東京,1396\n大阪,880\n札幌,197\n".encode("shift_jis")))[0]
-    assert japanese.to_dict("list") == {"都市": ["東京", "大阪", "札幌"], "人口": [1396, 880, 197]}
-
-
-@pytest.mark.parametrize(
-    ("encoding", "names"),
-    [
-        ("utf-8", "Faë Dôsâ-Tuçtîgâ|Ruë Vôbî-Niçlédî"),
-        ("cp1252", "Faë Dôsâ-Tuçtîgâ|Ruë Vôbî-Niçlédî"),
-        ("cp1252", "Müller|Smith"),
-        ("cp1252", "Málaga|Genève"),
-        ("cp1252", "20°C|£5 off"),
-        ("cp932", "あり|なし"),
-        ("cp932", "男|女"),
-        ("cp932", "ﾄｳｷｮｳ|ｵｵｻｶ"),
-        ("utf-16-le", "plain|text"),
-    ],
-)
-@pytest.mark.parametrize("repeats", [1, 40])
-def test_short_texts_keep_their_letters(encoding, names, repeats, saved):
-    names = names.split("|") * repeats
-    content = "name,n\n" + "".join(f"{name},{n}\n" for n, name in enumerate(names))
-    assert read(saved(content.encode(encoding)))[0]["name"].tolist() == names
-
-
-def test_empty_rows_and_titles_are_reported(saved):
-    assert read(saved(VARIANTS["empty rows"]))[-1].remarks() == ["Skipped 11 empty rows."]
-    assert "House prices" in read(saved(VARIANTS["titles"]))[-1].remarks()[0]
+    path = saved("1,2,3,4,5,6,7\n" + CLEAN, "odd.csv")
+    with pytest.raises(tables.ReadError, match=r"line 1 has 7 cells.*skip"):
+        read(path)
+    assert read(path, skip=1)[0].equals(read(saved(CLEAN))[0])
 
 
 @pytest.mark.parametrize(
@@ -165,7 +174,7 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN + "Total\n", "line 242 has 1 cells"),
+        (CLEAN + "Total\n", "line 242 has 1 cell"),
         (CLEAN[:-25], "line 241 has"),
         (CLEAN + CLEAN, r"line 242 \(where the header repeats\)"),
         (CLEAN.replace("Köln", '"Köln', 1), "line"),
@@ -173,8 +182,15 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
         ("", "empty"),
         ("a,b\n", "no rows"),
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "day first or month first"),
-        ("day,n\n24/03/15,1\n24/03/16,2\n", "--day-first or --year-first"),
+        ("day,n\n24/03/15,1\n24/03/16,2\n", "day first or year first"),
+        (CLEAN.replace("Köln", "Köln,", 1), "has 9 cells"),
+        (as_csv(header=False).replace("Köln,", "", 1), "has 7 cells"),
+        ("a,b\n1.5,2.5,7\n2.5,1.5,8\n", "could lack the first or the last"),
+        ("1 1:0.5 3:2\n-1 2:1 3:7\n", "libsvm"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "not utf-8 text"),
+        ("a,b\n1,2\n" + "7" * 5_000_000, "line 3 is longer than the limit"),
     ],
+    ids=lambda value: repr(value[-25:]),
 )
 def test_what_cannot_be_read_whole_is_refused(content, message, saved):
     with pytest.raises(ValueError, match=message):
@@ -201,10 +217,11 @@ def test_an_ambiguous_number_follows_its_file_and_is_noted(content, options, val
     ("first", "step", "form", "options"),
     [
         ("1997-03-15", "9D", "%y/%m/%d", {}),
-        ("2023-03-15", "9D", "%y/%m/%d", {"dates": "year_first_date"}),
-        ("2001-03-15", "200D", "%y/%m/%d", {"dates": "year_first_date"}),
+        ("2023-03-15", "9D", "%y/%m/%d", {"date_order": "year"}),
+        ("2001-03-15", "200D", "%y/%m/%d", {"date_order": "year"}),
         ("2023-03-15", "9D", "%d/%m/%y", {}),
-        ("2001-03-15", "200D", "%d/%m/%y", {}),
+        ("2001-03-15", "200D", "%d/%m/%y", {"date_order": "day"}),
+        ("1940-03-15", "400D", "%d/%m/%y", {}),
         ("2001-03-15", "200D", "%m/%d/%y", {}),
     ],
 )
@@ -221,19 +238,6 @@ def test_months_are_dates(form, saved):
     assert read(saved(content))[0]["month"].tolist() == months.tolist()
 
 
-def test_learned_kinds_keep_their_meaning_in_another_file():
-    kinds = {"day": "day_first_date", "zip": "category", "size": "comma_number"}
-    table = read_as(pa.table({"day": ["01/02/2024"], "zip": ["90210"], "size": ["1.250"]}), kinds)
-    assert table.to_pylist() == [{"day": pd.Timestamp("2024-02-01"), "zip": "90210", "size": 1250}]
-    assert (
-        read_as(pa.table({"size": ["1.25"]}), {"size": "comma_number"})["size"][0].as_py() == 1.25
-    )
-    with pytest.raises(ValueError, match="44704, which is not a date"):
-        read_as(pa.table({"day": [44704]}), {"day": "date"})
-    with pytest.raises(ValueError, match="day-first date"):
-        read_as(pa.table({"day": ["02/13/2024"]}), {"day": "day_first_date"})
-
-
 @pytest.mark.parametrize(
     ("name", "shape", "numeric", "missing"),
     [
@@ -247,7 +251,8 @@ def test_learned_kinds_keep_their_meaning_in_another_file():
     ],
 )
 def test_published_files(name, shape, numeric, missing, shared):
-    table, kinds, *_ = read(next((shared / "data/messy").glob(f"{name}*")))
+    encoding = "cp932" if name == "holidays" else None
+    table, kinds, *_ = read(next((shared / "data/messy").glob(f"{name}*")), encoding=encoding)
     found = sum(kind.endswith("number") for kind in kinds.values())
     assert (table.shape, found, table.isna().sum().sum()) == (shape, numeric, missing)
 
@@ -260,7 +265,19 @@ def test_a_second_table_in_one_file_is_named(shared):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("a,b\n10,0.5,\n11,0.5,\n12,0.5,7\n", {"a": [10, 11, 12], "b": [0.5] * 3}),
+        ("a,b\n10,0.5,\n11,0.5,\n12,0.5,\n", {"a": [10, 11, 12], "b": [0.5] * 3}),
+        ("a,b\nx,10,1\nx,11,2\n", {"1": ["x", "x"], "a": [10, 11]}),
+        ('"a" "b"\n"1" 7.5 "x, y"\n"2" 8.5 "z, y"\n', {"a": [7.5, 8.5], "b": ["x, y", "z, y"]}),
+        ("# a b\n1.5 2\n3.5 1\n", {"a": [1.5, 3.5]}),
+        ('1.5  2\t"p q"\n2.5   3\t"r"\n', {"2": [2, 3], "3": ["p q", "r"]}),
+        ("room\tn\nRoom 5\t1\nRoom 6\t2\n", {"room": ["Room 5", "Room 6"]}),
+        ("Source,WDI\n\nland,2019,2020,2021\nA,5,2,7\nB,6,1,8\n", {"2020": [2, 1]}),
+        ("Price,Close,Open\nTicker,X,X\nDate,,\n" + "2024-01-02,5,6\n" * 4, {"Close": [5] * 4}),
+        ("#,name\n1,Ivy\n2,Oak\n", {"#": [1, 2]}),
+        ("#ff0000,1\n#00ff00,2\nblue,3\n", {"2": [1, 2, 3]}),
+        ("p,x,s\ne,x,y\np,b,s\n", {"1": ["p", "e", "p"]}),
+        ('t,a,b\n"one, two, three\nfour",1,2\nfive,3,4\n', {"a": [1, 3]}),
+        (f"code,n\n{2**60},1\n{2**60 + 1},2\n", {"code": [str(2**60), str(2**60 + 1)]}),
         ('"a","b"\n"r1",10,1\n"r2",11,2\n', {"a": [10, 11], "b": [1, 2]}),
         ("a,c,y\n" + "1.5,x|y,2\n" * 20, {"c": ["x|y"] * 20}),
         ("5,\n6,red\n7,red\n", {"1": [5, 6, 7]}),
@@ -289,6 +306,8 @@ def test_a_stray_quote_swallows_no_rows(content, saved):
         "Mon, 13 Jan 2020 15:15:00 GMT",
         "Jan 13, 20 15:15",
         "13Jan2020 15:15",
+        "January 13th, 2020 3:15 pm",
+        "2020年1月13日 15:15",
         "15:15",
     ],
 )
@@ -298,5 +317,72 @@ def test_date_spellings(cell, saved):
 
 
 def test_a_long_file_in_a_legacy_encoding(saved):
-    table = read(saved(("都市,n\n" + "東京都千代田区,1\n" * 400_000).encode("cp932")))[0]
+    table = read(
+        saved(("都市,n\n" + "東京都千代田区,1\n" * 400_000).encode("cp932")), encoding="cp932"
+    )[0]
     assert table["都市"].value_counts().to_dict() == {"東京都千代田区": 400_000}
+
+
+def workbook(tmp_path, change):
+    book = openpyxl.Workbook()
+    for row in [["side", "y"], *(["NS"[n // 3 % 2], n + 0.5] for n in range(12))]:
+        book.active.append(row)
+    change(book, book.active)
+    book.save(tmp_path / "book.xlsx")
+    return tmp_path / "book.xlsx"
+
+
+def hide_a_larger_sheet(book, _):
+    hidden = book.create_sheet("codes")
+    hidden.sheet_state = "hidden"
+    for n in range(50):
+        hidden.append([n, n])
+
+
+def add_spread_out_notes(book, _):
+    notes = book.create_sheet("notes")
+    notes["A1"], notes["Z40"] = "Read me", "The end"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        hide_a_larger_sheet,
+        add_spread_out_notes,
+        lambda _, sheet: sheet.merge_cells("A2:A4"),
+        lambda _, sheet: sheet.cell(1_048_576, 16_384, "stray"),
+        lambda _, sheet: sheet.cell(30, 9, "stray"),
+    ],
+)
+def test_a_workbooks_table_is_its_visible_sheet_of_most_cells(change, tmp_path):
+    assert read(workbook(tmp_path, change))[0].to_dict("list") == {
+        "side": list("NNNSSS" * 2),
+        "y": [n + 0.5 for n in range(12)],
+    }
+
+
+def test_a_workbooks_dates_before_1900_are_refused(tmp_path):
+    path = workbook(tmp_path, lambda _, sheet: sheet.cell(3, 2, datetime.date(1850, 3, 1)))
+    with pytest.raises(tables.ReadError, match="row 3 has a date before 1900"):
+        read(path)
+
+
+def test_an_archive_is_split_only_by_the_usual_names(tmp_path):
+    path, column = tmp_path / "t.npz", np.arange(3)
+    np.savez(path, score=column, test_score=column, restraint=column)
+    assert tables.open_file(path).names == ["score", "test_score", "restraint"]
+    np.savez(path, X_train=np.eye(3), train_labels=column)
+    assert tables.open_file(path).names == ["X0", "X1", "X2", "labels"]
+    with pytest.raises(tables.ReadError, match="no test part"):
+        tables.open_file(path, part="test")
+
+
+def test_a_folder_of_parquet_files_is_one_table(tmp_path):
+    for number in range(12):
+        (folder := tmp_path / f"year={2000 + number // 6}").mkdir(exist_ok=True)
+        pd.DataFrame({"n": [number]}).to_parquet(folder / f"part.{number}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert read(tmp_path)[0].to_dict("list") == {"n": [*range(12)], "year": [2000] * 6 + [2001] * 6}
+    pd.DataFrame({"m": [1]}).to_parquet(folder / "part.12.parquet")
+    with pytest.raises(tables.ReadError, match="differ in their columns"):
+        read(tmp_path)

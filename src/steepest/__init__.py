@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .mlp.regressor import MLPRegressor
     from .network import Network
     from .saving.model_file import load
+    from .tables import TableFile
     from .tabular.estimators import TabularClassifier, TabularRegressor
     from .training.minimize import minimize
 
@@ -18,6 +19,7 @@ __all__ = [
     "MLPClassifier",
     "MLPRegressor",
     "Network",
+    "TableFile",
     "TabularClassifier",
     "TabularRegressor",
     "assert_gradient",
@@ -34,6 +36,7 @@ _HOMES = {
     "MLPClassifier": "mlp.classifier",
     "MLPRegressor": "mlp.regressor",
     "Network": "network",
+    "TableFile": "tables",
     "TabularClassifier": "tabular.estimators",
     "TabularRegressor": "tabular.estimators",
     "assert_gradient": "gradcheck",

@@ -1,1 +1,47 @@
-"""Any file or frame in, typed Arrow batches out."""
+"""Any file or frame in, typed Arrow batches out, by one ``Schema``.
+
+``open_training`` learns a schema, and ``read``, ``map_rows`` and ``read_few`` apply it.
+"""
+
+from .errors import ReadError
+from .few_rows import read_few
+from .formats.lines import Expected
+from .learning import looks_like_id
+from .opening import open_file
+from .parsing.cells import count_missing
+from .parsing.levels import respell
+from .reading import Reader, map_rows, read
+from .schema import TYPE_NAMES, Column, Schema
+from .source import Source
+from .table_file import TableFile, is_file
+from .target import class_numbers, doubts_about_numbers, to_vector, usual_target
+from .training_rows import Batch, TrainingTable, joined, open_training
+from .typed import as_floats
+
+__all__ = [
+    "TYPE_NAMES",
+    "Batch",
+    "Column",
+    "Expected",
+    "ReadError",
+    "Reader",
+    "Schema",
+    "Source",
+    "TableFile",
+    "TrainingTable",
+    "as_floats",
+    "class_numbers",
+    "count_missing",
+    "doubts_about_numbers",
+    "is_file",
+    "joined",
+    "looks_like_id",
+    "map_rows",
+    "open_file",
+    "open_training",
+    "read",
+    "read_few",
+    "respell",
+    "to_vector",
+    "usual_target",
+]

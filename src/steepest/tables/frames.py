@@ -1,79 +1,146 @@
-"""Any data frame or array as an Arrow table."""
+"""Any data frame, array, list or dict as a source of Arrow columns."""
 
 import contextlib
-import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
-from sklearn.utils import check_array, column_or_1d
 
-from . import cells
+from ..training.dataset import Dataset, is_large
+from .errors import ReadError
+from .parsing.cells import Cells, decoded
+from .source import Source
+
+_PLAIN = "integer", "floating", "decimal", "temporal", "boolean", "null", "string", "large_string"
+ColumnAt = Callable[[int], Any]
 
 
-def to_table(X: Any) -> tuple[pa.Table, bool]:
-    """The table, and whether it had names of its own. If not, its columns are "0", "1"..."""
-    if isinstance(X, pa.Table):
-        names, columns = X.column_names, X.columns
-    elif isinstance(X, str | os.PathLike):
-        raise TypeError("Only fit, predict and predict_proba read files. Give a data frame here.")
-    elif hasattr(X, "collect"):
+def library_of(X: Any) -> str:
+    """The package that X's class comes from, found without importing any."""
+    return type(X).__module__.partition(".")[0]
+
+
+def is_dask_frame(X: Any) -> bool:
+    return library_of(X) in ("dask", "dask_expr") and hasattr(X, "map_partitions")
+
+
+def is_one_row(X: Mapping[Any, Any]) -> bool:
+    """Whether a dict holds one row's cells, and not whole columns."""
+    return any(isinstance(cell, str | bytes) or not hasattr(cell, "__len__") for cell in X.values())
+
+
+def open_frame(X: Any) -> Source:
+    if is_dask_frame(X):
+        return _in_parts(X.columns, lambda: (part.compute() for part in X.partitions), False)
+    if is_large(X):
+        return _in_parts(range(X.shape[1]), lambda: (x for (x,) in Dataset(X).chunks()), True)
+    labels, column_at, rows = _columns_of(X)
+    if not rows or not len(labels):
+        raise ReadError(f"X is empty: its shape is {(rows, len(labels))}.")
+    return _source(labels, lambda: [column_at])
+
+
+def _in_parts(labels: Sequence[Any], parts: Callable[[], Iterator[Any]], large: bool) -> Source:
+    source = _source(labels, lambda: (_columns_of(part)[1] for part in parts() if len(part)))
+    source.too_large = large
+    return source
+
+
+def _source(labels: Sequence[Any], parts: Callable[[], Any]) -> Source:
+    names = list(map(str, labels))
+    place_of = {name: place for place, name in enumerate(names)}
+    if len(place_of) < len(names):
+        repeated = next(name for place, name in enumerate(names) if place_of[name] != place)
+        raise ReadError(f"X has two columns of the same name, {repeated!r}.")
+
+    def batches(wanted: Sequence[str]) -> Iterator[pa.Table]:
+        for column_at in parts():
+            yield pa.table([to_arrow(column_at(place_of[name])) for name in wanted], names=wanted)
+
+    return Source("X", names, batches, named=list(labels) != list(range(len(names))))
+
+
+def _columns_of(X: Any) -> tuple[Sequence[Any], ColumnAt, int]:
+    """The columns' labels, a function that gives the column at a place, and the number of rows."""
+    if isinstance(X, pa.Table | pa.RecordBatch):
+        return X.column_names, X.column, len(X)
+    if hasattr(type(X), "iloc") and X.ndim == 2:  # pandas
+        series = [column for _, column in X.items()]
+        return X.columns.tolist(), series.__getitem__, len(X)
+    if hasattr(type(X), "collect"):
         raise TypeError("X is a lazy frame. Call its collect() first.")
-    elif nw.dependencies.is_into_dataframe(X):
-        if len(set(X.columns)) < len(X.columns):
-            raise ValueError("X has two columns of the same name.")
-        frame = nw.from_native(X, eager_only=True)
-        names, columns = frame.columns, [_column(series) for series in frame.iter_columns()]
-    else:
-        # A list of mixed rows keeps its numbers only as objects.
-        rows = np.array(X, object) if isinstance(X, list | tuple) else X
-        array = check_array(rows, dtype=None, ensure_all_finite=False)
-        names, columns = [None], [_column(column) for column in array.T]
-    named = names not in ([None], list(range(len(columns))))
-    table = pa.table(columns, names=list(map(str, names if named else range(len(columns)))))
-    if not table.num_rows or not table.num_columns:
-        raise ValueError(f"X is empty: its shape is {table.shape}.")
-    return table, named
+    if library_of(X) == "polars" and hasattr(X, "to_series"):
+        return X.columns, lambda place: X.to_series(place).to_arrow(), len(X)
+    if (
+        hasattr(type(X), "__arrow_c_stream__")
+        and getattr(X, "ndim", 2) == 2
+        and hasattr(X, "columns")
+    ):
+        return _columns_of(pa.table(X))
+    if isinstance(X, Mapping):
+        columns = [[cell] for cell in X.values()] if is_one_row(X) else list(X.values())
+        if len(lengths := set(map(len, columns))) > 1:
+            raise ReadError(f"X's columns differ in length: {sorted(lengths)}.")
+        return list(X), columns.__getitem__, max(lengths, default=0)
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        labels = list(dict.fromkeys(label for row in X for label in row))
+        return labels, lambda place: [row.get(labels[place]) for row in X], len(X)
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        fields = X.dtype.names
+        return fields, lambda place: X[fields[place]], len(X)
+    matrix = _matrix(X)
+    return range(matrix.shape[1]), lambda place: matrix[:, place], len(matrix)
 
 
-def to_vector(y: Any) -> np.ndarray:
-    """Through Arrow, since NumPy would turn a nullable integer or boolean into floats."""
-    if isinstance(y, str):
-        raise TypeError(
-            f"y is the name {y!r}, which serves only when fit reads a file. With a data frame, "
-            f"give X without that column, and frame[{y!r}] as y."
+def _matrix(X: Any) -> np.ndarray:
+    # A list of mixed rows keeps its numbers only as objects.
+    X = np.array(X, object) if isinstance(X, list | tuple) else X
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind != "c":
+        return np.asarray(X)
+    from sklearn.utils import check_array  # For the messages that its users know.
+
+    return check_array(X, dtype=None, ensure_all_finite=False)
+
+
+def to_arrow(values: Any) -> Cells:
+    """A series, an array or a list as one column, with null for NaN."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return readable(values)
+    if isinstance(values, np.ndarray):
+        kind = values.dtype.kind
+        values = values.astype(
+            object if kind == "T" else values.dtype.newbyteorder("="), copy=False
         )
-    if nw.dependencies.is_into_series(y):
-        column = cells.decoded(_column(nw.from_native(y, series_only=True)))
-        if column.null_count:
-            raise ValueError(
-                f"Input y contains NaN or missing values, in {column.null_count} rows."
-            )
-        y = column.to_numpy(zero_copy_only=False)
-    return column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+    with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
+        cells = pa.array(values, from_pandas=True)
+        if not pa.types.is_struct(cells.type):
+            return readable(cells)
+    return pa.array([_text(cell) for cell in values], pa.string())  # Objects of mixed types
 
 
-def _column(values: Any) -> Any:
-    # Arrow refuses objects of mixed types, and has no arithmetic for intervals or UUIDs.
-    with contextlib.suppress(pa.ArrowException, OverflowError):
-        if isinstance(values, nw.Series):
-            column = values.to_arrow()
-        else:
-            column = pa.array(values.astype(values.dtype.newbyteorder("=")), from_pandas=True)
-        if cells.is_readable(column):
-            return (
-                column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
-            )
-    return pa.array([_text(cell) for cell in values], pa.string())
+def readable(cells: Cells) -> Cells:
+    """As text, if its type is one that Arrow cannot compute with, such as a UUID or an interval."""
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    if pa.types.is_float16(kind):
+        return decoded(cells).cast(pa.float32())
+    if any(getattr(pa.types, f"is_{name}")(kind) for name in _PLAIN) or pa.types.is_nested(kind):
+        return cells
+    if pa.types.is_string_view(kind):
+        return cells.cast(pa.large_string())
+    if isinstance(kind, pa.FixedShapeTensorType):
+        return cells.cast(kind.storage_type)
+    return pa.array([_text(cell) for cell in cells.to_pylist()], pa.string())
 
 
 def _text(cell: Any) -> str | None:
-    if cell is None or type(cell).__name__ == "NAType":
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(cell, dict | list | set | np.ndarray) or nw.dependencies.is_into_series(cell):
+    if isinstance(cell, list | tuple | np.ndarray):
+        return str(np.asarray(cell, object).tolist())
+    if isinstance(cell, dict | set):
         raise TypeError(
             f"X holds a {type(cell).__name__}, but each cell of that argument must be a string, "
-            "a date or a number."
+            "a date, a number or a list of numbers."
         )
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)

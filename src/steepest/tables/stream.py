@@ -12,9 +12,9 @@ from sklearn.utils import check_consistent_length
 from ..training.checkpoint import fingerprint
 from ..training.dataset import Dataset, is_large
 from ..training.targets import checked_weights
-from .frames import to_table, to_vector
 from .guessing import guess_kinds
 from .kinds import read_strictly
+from .old_frames import to_table, to_vector
 
 
 class Batch(NamedTuple):

@@ -23,8 +23,8 @@ from ..support.randomness import random_stream
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
 from ..tables.cells import count_missing
-from ..tables.frames import to_table, to_vector
 from ..tables.kinds import KINDS, read_as
+from ..tables.old_frames import to_table, to_vector
 from ..tables.stream import Batch, Stream, joined, stream_arrays
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.dataset import by_chunks, is_large

@@ -1,0 +1,205 @@
+"""Decide from its cells what kind each column is, and how its numbers or dates are written."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .errors import ReadError
+from .notation import Guess, are_dates, guess_dates, guess_numbers
+from .parsing import vectors
+from .parsing.cells import (
+    Cells,
+    any_of,
+    blanked,
+    decoded,
+    first,
+    is_list,
+    is_string,
+    spread_sample,
+    trimmed,
+)
+from .parsing.levels import as_levels
+from .parsing.numbers import ANY_NUMBER, as_numbers, plain_numbers, unadorned
+from .schema import Column, Style
+from .typed import each_column
+
+_NUMBER = re.compile(ANY_NUMBER, re.ASCII)
+_WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?((?:[^\W\d]|°)[^\s\d]*[23]?)")
+# A word, or two characters of a script that is written without spaces.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
+_EXACT_IN_A_FLOAT = 2**53
+
+
+class Inferred(NamedTuple):
+    columns: list[Column]
+    notes: dict[str, str]
+    decimal: str  # The mark for columns whose cells show none.
+    doubtful: list[str]  # The columns whose decimal mark no cell in the table shows.
+
+
+def infer_columns(
+    table: pa.Table, asked: Sequence[Column], style: Style, order: str | None, threads: int
+) -> Inferred:
+    """Complete each column of ``asked``, whose kind is empty if the user gave none.
+
+    What one column's cells leave open is settled by the user's ``style.decimal`` and date
+    ``order``, or else by the other columns.
+    """
+    wanted = [column for column in asked if column.kind != "ignore"]
+    found = iter(each_column(partial(_guess, style=style), table, wanted, threads))
+    guesses = [Guess([column]) if column.kind == "ignore" else next(found) for column in asked]
+    sure = [guess.readings[0] for guess in guesses if len(guess.readings) == 1]
+    marks, orders = {c.decimal for c in sure} - {""}, {c.date_order for c in sure} - {""}
+    columns, notes, doubtful = list[Column](), dict[str, str](), list[str]()
+    for guess in guesses:
+        column, note = guess.readings[0], guess.note
+        if column.kind == "date":
+            column = _settle_date(guess, order, orders)
+        elif len(guess.readings) > 1:
+            mark, sure_of_it = _settle_decimal(guess.example, marks, style)
+            column = column._replace(decimal=mark)
+            if not sure_of_it:
+                value = as_numbers(pa.array([guess.example]), mark)[0].as_py()
+                note = f"{guess.example!r} is ambiguous, and was read as {value:g}"
+            if len(marks) != 1:
+                doubtful.append(column.name)
+        columns.append(column)
+        if note:
+            notes[column.name] = note
+    return Inferred(columns, notes, _settle_decimal("", marks, style)[0], doubtful)
+
+
+def _settle_decimal(example: str, marks: set[str], style: Style) -> tuple[str, bool]:
+    """The mark for a column of cells like 1,234 or 1.234, and whether it is beyond doubt."""
+    if style.decimal:
+        return style.decimal, True
+    if "," in example:
+        commas = marks == {","} if marks else style.separator == ";"
+        return "," if commas else ".", len(marks) == 1
+    # Quoted decimal commas and plain decimal points do share files that commas separate.
+    commas = marks == {","} and style.separator != ","
+    return "," if commas else ".", "," not in marks and (bool(marks) or style.separator != ";")
+
+
+def _settle_date(guess: Guess, asked: str | None, shown: set[str]) -> Column:
+    readings = {reading.date_order: reading for reading in guess.readings}
+    if asked in readings:
+        return readings[str(asked)]
+    likely = [order for order in readings if order != guess.unlikely]
+    if len(likely) == 1 or len(agreed := list(shown.intersection(likely))) == 1:
+        return readings[likely[0] if len(likely) == 1 else agreed[0]]
+    raise ReadError(
+        f"In column {guess.readings[0].name!r}, {guess.example!r} and all other dates could be "
+        f"{' or '.join(f'{order} first' for order in likely)}.",
+        "date_order",
+        "column_types",
+    )
+
+
+def _kind(column: Column, kind: str, note: str = "") -> Guess:
+    return Guess([column._replace(kind=kind)], note=note)
+
+
+def _guess(cells: Cells, column: Column, style: Style) -> Guess:
+    if column.kind in ("category", "text") or column.decimal:
+        return Guess([column])
+    cells = blanked(cells, style.missing)
+    if not column.kind and (pa.types.is_dictionary(cells.type) or pa.types.is_boolean(cells.type)):
+        return _guess_words(as_levels(decoded(cells)), column)
+    cells = decoded(cells)
+    is_date = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
+    if column.kind == "date" or (is_date and not column.kind):
+        return guess_dates(cells, column)
+    if column.kind == "vector" or pa.types.is_nested(cells.type):
+        return _guess_vectors(cells, column)
+    if is_string(cells):
+        return _guess_strings(cells, column)
+    if not column.kind and pa.types.is_integer(cells.type) and _lose_digits(cells, cells):
+        return _kind(column, "category", "codes too long for a float")
+    return _kind(column, "number")
+
+
+def _lose_digits(cells: Cells, numbers: Cells) -> bool:
+    """Whether different whole numbers would become the same float."""
+    if max(abs(end or 0) for end in pc.min_max(numbers).as_py().values()) < _EXACT_IN_A_FLOAT:
+        return False
+    floats = numbers.cast(pa.float64(), safe=False)
+    return len(floats.drop_null().unique()) < len(cells.filter(floats.is_valid()).unique())
+
+
+def _guess_plain_numbers(cells: Cells, numbers: Cells, column: Column) -> Guess:
+    if numbers.null_count == len(numbers) and not column.kind:
+        # Marks such as *, ** and *** are missing values one by one, but levels together.
+        return _kind(
+            column, "category" if len(as_levels(cells).drop_null().unique()) > 1 else "number"
+        )
+    if "." in (cells[0].as_py() or "").strip(".") or any_of(pc.match_substring(cells, ".")):
+        return guess_numbers(cells, column)
+    if not column.kind:
+        suspects = cells.filter(
+            pc.and_(pc.less(cells, "1"), pc.greater(pc.binary_length(cells), 1))
+        )
+        if len(suspects) and any_of(padded := pc.match_substring_regex(suspects, r"^\s*0\d+\s*$")):
+            return _kind(
+                column, "category", f"zero-padded codes such as {first(suspects, padded)!r}"
+            )
+        if _lose_digits(cells, numbers):
+            return _kind(column, "category", "codes too long for a float")
+    return _kind(column, "number")
+
+
+def _guess_strings(cells: Cells, column: Column) -> Guess:
+    if (numbers := plain_numbers(cells)) is not None:
+        return _guess_plain_numbers(cells, numbers, column)
+    sample = trimmed(spread_sample(cells)).drop_null() or spread_sample(trimmed(cells))
+    texts = sample.to_pylist()
+    if not column.kind and not re.search(r"\d", "".join(texts)):
+        return _guess_words(cells, column)
+    bare = Counter(unadorned(sample).to_pylist())
+    words = [text for text in bare if not _NUMBER.match(text or "")]
+    units = Counter(match[1] for text in texts if (match := _WITH_UNIT.fullmatch(text)))
+    if words and len(units) == 1 and units.total() >= 0.9 * len(texts):
+        return guess_numbers(cells, column._replace(unit=next(iter(units))))
+    # Levels such as 2, 4 and "more" are categories. Many numbers and a word are a bad cell.
+    word_count = sum(bare[word] for word in words)
+    if column.kind or len(bare) > 6 * len(words) or word_count <= (len(texts) >= 10):
+        return guess_numbers(cells, column)
+    if are_dates(sample):
+        return guess_dates(cells, column)
+    if all(re.match(vectors.PATTERN, text) for text in texts):
+        return _guess_vectors(cells, column)
+    guess = _guess_words(cells, column)
+    numeric = sum(bool(re.match(r"\W*\d", text)) for text in texts) >= len(texts) / 4
+    if numeric and guess.readings[0].kind == "category":
+        return guess._replace(note=f"not read as numbers, since one is {words[0]!r}")
+    return guess
+
+
+def _guess_words(cells: Cells, column: Column) -> Guess:
+    """Free text has several words in a cell, and too many different cells to be levels."""
+    sample = spread_sample(cells).unique().to_pylist()
+    if len(sample) < 20 or np.mean([len(_WORD.findall(text[:200])) for text in sample]) < 2:
+        return _kind(column, "category")
+    many = len(cells.unique()) > min(1000, (len(cells) - cells.null_count) / 10)
+    return _kind(column, "text" if many else "category")
+
+
+def _guess_vectors(cells: Cells, column: Column) -> Guess:
+    items = cells.type.value_type if is_list(cells) else cells.type
+    numeric = pa.types.is_floating(items) or pa.types.is_integer(items)
+    if column.kind or numeric or is_string(cells):
+        sizes = Counter(pc.list_value_length(vectors.as_lists(spread_sample(cells))).to_pylist())
+        del sizes[None]
+        for size, count in sizes.most_common(1):
+            if column.kind or count >= 0.9 * sizes.total():
+                return Guess([column._replace(kind="vector", size=size)])
+    if is_string(cells):
+        return _guess_words(cells, column)
+    return _kind(column, "ignore", f"its type is {cells.type}, and not numbers of one length")

@@ -1,0 +1,83 @@
+"""Open a file of any format, or any frame or array, as a source of batches."""
+
+import csv
+import dataclasses
+import functools
+import io
+import mimetypes
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..support.storage import PathLike, open_maybe_gzipped
+from .errors import ReadError
+from .formats import workbooks
+from .formats.delimited import open_text
+from .formats.lines import Expected
+from .formats.npz import npz_columns
+from .formats.parquet import open_parquet
+from .frames import open_frame, to_arrow
+from .source import Source, file_source
+from .table_file import TableFile, is_file
+
+_DAMAGE = pa.ArrowException, EOFError, zlib.error, csv.Error, OSError, UnicodeError
+_NOT_TABLES = "image/", "audio/", "video/", "application/pdf", "application/zip", "application/json"
+
+
+def open_source(X: Any, expected: Expected, part: str) -> Source:
+    return open_file(X, expected, part) if is_file(X) else open_frame(X)
+
+
+def open_file(
+    file: TableFile | PathLike, expected: Expected | None = None, part: str = "train"
+) -> Source:
+    """``part`` is "train" or "test", for an archive that has both."""
+    file = file if isinstance(file, TableFile) else TableFile(file)
+    path, expected = Path(file.path), expected or Expected()
+    expected = expected._replace(missing=expected.missing + file.missing)
+    is_parquet = path.is_dir() or _starts_as_parquet(path) or path.suffix.lower() == ".parquet"
+    with _naming_damage(path):
+        source = open_parquet(path) if is_parquet else _open_other(file, expected, part)
+
+    def batches(names: Sequence[str]) -> Iterator[pa.Table]:
+        with _naming_damage(path):
+            yield from source.batches(names)
+
+    return dataclasses.replace(source, batches=batches, settings=file)
+
+
+def _starts_as_parquet(path: Path) -> bool:
+    with open(path, "rb") as file:
+        if not file.seekable():
+            raise ReadError(f"{path} is a pipe, but a table is read twice: save it to a file.")
+        return file.read(4) == b"PAR1"
+
+
+def _open_other(file: TableFile, expected: Expected, part: str) -> Source:
+    path = Path(file.path)
+    if (kind := mimetypes.MimeTypes().guess_type(path.name)[0] or "").startswith(_NOT_TABLES):
+        raise ReadError(f"{path} is a file of type {kind}, and not a table.")
+    if path.suffix.lower() == ".npz":
+        header, arrays = zip(*npz_columns(path, part), strict=True)
+        columns = [to_arrow(array) for array in arrays]
+        return file_source(str(path), header, lambda names, _: [pa.table(columns, names=names)])
+    if path.suffix.lower() not in workbooks.SUFFIXES:
+        return open_text(file, functools.partial(open_maybe_gzipped, path), expected)
+    text, notes = workbooks.sheet_as_text(path, file.sheet)
+    as_text = dataclasses.replace(file, separator=",", encoding="utf-8")
+    source = open_text(as_text, functools.partial(io.BytesIO, text.encode()), expected)
+    source.notes[:0] = notes
+    # Its numbers were written here, so no separator tells of their decimal mark.
+    return dataclasses.replace(source, style=source.style and source.style._replace(separator=""))
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise ReadError(f"{path} is cut off, damaged or not a table: {error}") from error

@@ -1,0 +1,1 @@
+"""Turn one Arrow column of raw cells into numbers, dates, levels or vectors."""
