@@ -1,3 +1,5 @@
+import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -5,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-from samples import houses
+from conftest import python
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import houses, outputs_of
 
 import steepest
 from steepest import MLPRegressor
+from steepest.support.storage import check_writable, replacing
 
 X = np.random.RandomState(0).randn(300, 4)
 
@@ -95,3 +99,34 @@ def test_a_checkpoint_from_other_starting_weights_is_refused(tmp_path):
         MLPRegressor(max_iter=1, random_state=np.random.RandomState(1)).fit(
             X, X[:, 0], checkpoint=tmp_path / "c"
         )
+
+
+@pytest.mark.parametrize("name", ["MLPRegressor", "MLPClassifier"])
+def test_a_checkpoint_of_format_1_ends_as_its_own_release_would_have(name, tmp_path, capsys):
+    """These files must never be written anew."""
+    folder = Path(__file__).parent / "models"
+    kept = json.loads((folder / "format-1-checkpoints.json").read_text())[name]
+    path = shutil.copy(folder / f"format-1-{name}.checkpoint", tmp_path)
+    rows = np.arange(240.0).reshape(60, 4) ** 2 % 23 * [1, 10, 0.01, 300] + [0, 5, 0, 2000]
+    y = rows[:, 0] * 40 + rows[:, 1]
+    options = {"max_iter": 9, "batch_size": 16, "learning_rate_init": 0.05, "random_state": 0}
+    for epoch in (3, 9):
+        model = getattr(steepest, name)(hidden_layer_sizes=5, **options, **kept["options"])
+        model.fit(rows, y > 500 if "Class" in name else y, checkpoint=path)
+        assert capsys.readouterr().out == f"resuming from epoch {epoch}\n"
+        assert_allclose(model.loss_curve_, kept["losses"], rtol=1e-9)
+        assert_allclose(outputs_of(model, rows[:3]), kept["outputs"], rtol=1e-9)
+
+
+def test_the_next_run_removes_the_draft_of_a_killed_one_and_spares_a_live_one(tmp_path):
+    path = tmp_path / "c"
+    python(
+        "import os\nfrom steepest.support.storage import replacing\n"
+        f"with replacing({str(path)!r}) as draft:\n    draft.touch()\n    os._exit(0)"
+    )
+    (abandoned,) = tmp_path.iterdir()
+    with replacing(path) as draft:
+        draft.write_text("whole")
+        check_writable(path)
+        assert draft.exists() and not abandoned.exists()
+    assert list(tmp_path.iterdir()) == [path]

@@ -354,3 +354,41 @@ def test_a_regressors_validation_score_is_scikit_learns_r2():
     y, weights = np.column_stack([NUMBERS, X[:, 2], np.zeros(len(X))]), X[:, 3] ** 2
     model = MLPRegressor(max_iter=3).fit(X, y, X_val=X, y_val=y, sample_weight_val=weights)
     assert_allclose(model.validation_scores_[-1], model.score(X, y, weights))
+
+
+def test_a_replaced_array_keeps_its_values_and_a_dropped_one_is_no_longer_watched():
+    model = MLPRegressor(max_iter=2, random_state=0).fit(WINE, WINE[:, 0])
+    before, saved = model.predict(WINE), model.coefs_[0]
+    model.coefs_[0] = np.zeros_like(saved)
+    assert np.ptp(model.predict(WINE)) < 1e-9 and saved.any()
+    model.coefs_[0] = saved
+    assert_allclose(model.predict(WINE), before)
+    assert not model.fitted_.raw_weights.loans
+    row = model.coefs_[0][3]
+    model.predict(WINE)
+    row[:] = 0
+    assert_allclose(model.predict(WINE), by_hand(model, WINE)[1][:, 0])
+    assert not model.coefs_[0][3].any()
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, lambda table: table["t"][:, None]])
+@pytest.mark.parametrize("unit", ["M8[ms]", "m8[ms]"])
+def test_dates_and_durations_are_refused(form, unit):
+    ticks = np.arange(20)
+    model = MLPRegressor(max_iter=1).fit(form({"t": ticks * 1.0}), ticks)
+    for call in (model.predict, lambda rows: MLPRegressor().fit(rows, ticks)):
+        with pytest.raises(ValueError, match="dates or durations"):
+            call(form({"t": ticks.astype(unit)}))
+    with pytest.raises(ValueError, match="dates or durations"):
+        MLPRegressor().fit(ticks[:, None], ticks.astype(unit))
+
+
+def test_mixed_precision_reaches_the_same_loss():
+    rows = np.random.RandomState(0).randn(2000, 256).astype("float32")
+    full, mixed = (
+        MLPRegressor(hidden_layer_sizes=(256, 256), max_iter=3, precision=precision, random_state=0)
+        .fit(rows, rows[:, 0])
+        .loss_curve_
+        for precision in ("full", "mixed")
+    )
+    assert_allclose(mixed, full, rtol=0.05)

@@ -128,15 +128,23 @@ def test_no_diverged_model_is_returned(options):
         model.predict(IRIS[0])
 
 
-def test_a_failed_fit_leaves_the_earlier_model():
-    model = R(solver="sgd", random_state=0, warm_start=True).fit(X, Y)
-    before, curve = model.predict(X), list(model.loss_curve_)
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_a_failed_fit_leaves_the_earlier_model(warm_start):
+    def broken(_):
+        raise RuntimeError
+
+    model = R(solver="sgd", random_state=0, warm_start=warm_start).fit(X, Y)
+    before = pickle.dumps(model.fitted_)
+    for error, arguments, options in (
+        (ValueError, (X[:, :2] * np.nan, Y), {}),
+        (ValueError, (X * 9, Y), {"X_val": X * np.nan, "y_val": Y}),
+        (RuntimeError, (X * 9, Y), {"callback": broken}),
+    ):
+        with pytest.raises(error):
+            model.fit(*arguments, **options)
     with pytest.raises(ValueError, match="diverged"):
-        model.set_params(learning_rate_init=50).fit(X, Y)
-    with pytest.raises(ValueError, match="NaN"):
-        model.set_params(warm_start=False).fit(X[:, :2] * np.nan, Y)
-    assert_array_equal(model.predict(X), before)
-    assert model.loss_curve_ == curve
+        model.set_params(learning_rate_init=50).fit(X * 9, Y)
+    assert pickle.dumps(model.fitted_) == before
 
 
 @pytest.mark.parametrize("solver", ["adam", "lbfgs"])

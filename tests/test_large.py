@@ -137,9 +137,55 @@ def test_lbfgs_on_dask_matches_the_local_result_though_a_worker_is_killed(client
     assert_allclose(curve, model.fit(X, Y).loss_curve_, rtol=1e-8)
 
 
-def test_mini_batches_stream_from_dask(client, monkeypatch):
-    monkeypatch.setattr(dataset, "CHUNK_BYTES", 400_000)
-    assert MLPClassifier(max_iter=3, random_state=0).fit(*on_dask()).score(X, Y) > 0.9
+def test_without_a_cluster_mini_batches_stream_from_dask():
+    with dask.config.set(scheduler="sync"):
+        assert MLPClassifier(max_iter=3, random_state=0).fit(*on_dask()).score(X, Y) > 0.9
+
+
+def test_workers_train_on_sorted_partitions_that_the_client_never_sees(client, monkeypatch):
+    gathered, take = [], dataset.take
+    monkeypatch.setattr(
+        dataset, "take", lambda *given: gathered.append(take(*given)) or gathered[-1]
+    )
+    client.wait_for_workers(2)
+    options = {"max_iter": 4, "early_stopping": True, "random_state": 0}
+    labels = np.array(list("uvwxyz"), object)[Y]
+    spread = MLPClassifier(**options).fit(on_dask()[0], pd.Series(labels), 1 + Y % 2 / 10)
+    assert spread.score(X, labels) > MLPClassifier(**options).fit(X, Y).score(X, Y) - 0.005
+    assert 0 < max(map(len, gathered)) <= 1200 and len(spread.validation_loss_curve_) == 4
+    assert spread.t_ == 4 * (len(X) - max(map(len, gathered)))
+
+
+def test_a_fit_on_workers_has_the_same_bits_after_a_killed_worker_and_a_checkpoint(
+    client, tmp_path, monkeypatch
+):
+    def trouble(epoch):
+        if epoch.number == 1:
+            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        if epoch.number == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("steepest.training.checkpoint._LEAST_SECONDS", 0)
+    monkeypatch.setattr("steepest.training.checkpoint._WAIT_PER_SECOND_SAVING", 0)
+    monkeypatch.setattr("steepest.training.cluster._BLOCK_BYTES", 200_000)
+    client.wait_for_workers(2)
+    model = MLPRegressor(max_iter=4, dropout=0.1, learning_rate="cosine", random_state=0)
+    whole = model.fit(*on_dask()).predict(X)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*on_dask(), callback=trouble, checkpoint=tmp_path / "c")
+    assert_array_equal(model.fit(*on_dask(), checkpoint=tmp_path / "c").predict(X), whole)
+
+
+def test_joblibs_map_of_an_array_trains_as_the_array_does():
+    def predictions(rows):
+        dataset.LARGE_BYTES = 1000
+        model = MLPRegressor(max_iter=2, early_stopping=True, random_state=0)
+        return type(rows), model.fit(rows, Y).predict(rows)
+
+    with joblib.parallel_config(backend="loky", max_nbytes=1000):
+        ((kind, in_worker),) = joblib.Parallel(2)([joblib.delayed(predictions)(X)])
+    assert kind is np.memmap
+    assert_array_equal(in_worker, predictions(X)[1])
 
 
 def test_members_and_searches_spread_through_joblib(client):

@@ -122,3 +122,12 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space left"):
         fitted(NAMES[1]).save(tmp_path / "m")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [GOOD]
+
+
+def test_the_header_is_strict_json(tmp_path):
+    model = MLPClassifier(max_iter=1, n_iter_no_change=np.inf).fit(np.eye(2), [0, 1])
+    model.save(tmp_path / "m")
+    with safetensors.safe_open(tmp_path / "m", "np") as file:
+        text = file.metadata()["steepest"].partition(" ")[2]
+    assert json.loads(text, parse_constant=pytest.fail)["format"] == 2
+    assert load(tmp_path / "m").n_iter_no_change == np.inf

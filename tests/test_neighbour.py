@@ -108,10 +108,9 @@ def test_malformed_sparse_indices_are_refused(form, pointers, place, value):
 @given(st.sampled_from(["coefs_", "intercepts_"]), array_shapes(min_dims=0, max_dims=3, min_side=0))
 def test_misshapen_edits_are_refused(name, shape):
     edited = pickle.loads(pickle.dumps(FITTED))
-    getattr(edited, name)[0] = np.full(
-        shape, np.nan if shape == getattr(edited, name)[0].shape else 1
-    )
+    array = np.full(shape, np.nan if shape == getattr(edited, name)[0].shape else 1)
     with pytest.raises(ValueError, match=name):
+        getattr(edited, name)[0] = array
         edited.predict(SMALL)
 
 

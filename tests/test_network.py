@@ -124,3 +124,11 @@ def test_the_classic_two_layer_net_reaches_its_known_accuracy(shared):
     for batch in np.random.default_rng(0).integers(len(x), size=(10_000, 100)):
         net.parameters -= 0.1 * net.gradient(x[batch], t[batch])
     assert 0.942 < (net.predict(x_test).argmax(1) == t_test).mean() < 0.952
+
+
+def test_minimize_converges_only_by_its_documented_test():
+    rows = np.linspace(-1, 1, 20)[:, None]
+    for tol in (1e-3, 1e-12):
+        net = Network([1, 8, 1], "tanh", "squared_error")
+        result = minimize(net, rows, 0.01 * np.sin(rows), tol=tol)
+        assert result.converged == (abs(net.gradient(rows, 0.01 * np.sin(rows))).max() <= tol)

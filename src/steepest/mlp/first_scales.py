@@ -5,25 +5,27 @@ Resuming it needs the same scales, so nothing here may change. Nothing else uses
 """
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from ..engine import Survey, is_sparse
+from ..training.dataset import Dataset
 from ..training.scaling import Scaling, is_standardised
 from ..training.targets import Numbers
 from .fitted import FittedMLP
+from .preparing import Prepared
 from .raw_weights import restated
 
 _WIDE = 40
 
 
-def with_first_scales(fitted: FittedMLP, X: Any, old: FittedMLP | None) -> FittedMLP:
-    """``fitted`` is prepared for the checkpoint's data, perhaps as a warm start of ``old``."""
+def with_first_scales(prepared: Prepared, data: Dataset, old: FittedMLP | None) -> Prepared:
+    """``prepared`` is for the checkpoint's data, perhaps as a warm start of ``old``."""
+    fitted = prepared.fitted
     assert fitted.input_summary
     network, columns = fitted.network, fitted.input_summary.survey
-    scales = _for_inputs(columns, network.dtype, is_sparse(X)), fitted.scales[1]
+    scales = _for_inputs(columns, network.dtype, is_sparse(data.arrays[0])), fitted.scales[1]
     if fitted.target_summary:
         scales = scales[0], _for_targets(fitted.target_summary.survey, network.link)
     if old:
@@ -33,7 +35,7 @@ def with_first_scales(fitted: FittedMLP, X: Any, old: FittedMLP | None) -> Fitte
         else:
             scales = old.scales
     targets = Numbers(scales[1]) if fitted.target_summary else fitted.targets
-    return dataclasses.replace(fitted, inputs=scales[0], targets=targets)
+    return prepared._replace(fitted=dataclasses.replace(fitted, inputs=scales[0], targets=targets))
 
 
 def _for_inputs(columns: Survey, dtype: np.dtype, sparse: bool) -> Scaling:

@@ -7,7 +7,7 @@ from typing import Any, final
 import numpy as np
 from numpy import ndarray
 
-from ..engine import Reader, Rows, infer, input_slopes
+from ..engine import Predictor, Reader, Rows, infer, input_slopes
 from ..network import Network
 from ..training.scaling import Scaling
 from ..training.state import State
@@ -38,6 +38,11 @@ class FittedMLP:
     def __post_init__(self) -> None:
         network, inputs = self.network, self.inputs
         self.reader = Reader(network.sizes[0], network.dtype, inputs.offset, inputs.scale)
+        self._predictors = {
+            link: Predictor(network.shape, network.parameters, link, self.reader)
+            for link in (network.link, "identity")
+        }
+        self._link = network.link
         self.raw_weights = RawWeights(network, self.scales)
 
     def __reduce__(self) -> tuple:
@@ -56,8 +61,7 @@ class FittedMLP:
 
     def edited_network(self) -> Network:
         """The network, with the user's edits to ``coefs_`` and ``intercepts_``."""
-        if self.raw_weights.loans:
-            self.raw_weights.fold_edits()
+        self.raw_weights.fold_edits()
         return self.network
 
     def rows(self, X: Any) -> Rows:
@@ -65,10 +69,9 @@ class FittedMLP:
 
     def outputs(self, X: Any, n_jobs: int | None = None, link: str | None = None) -> ndarray:
         """The last layer's activations; or, with ``link="identity"``, its logits."""
-        network = self.edited_network()
-        return infer(network.shape, network.parameters, self.rows(X), link or network.link, n_jobs)[
-            0
-        ]
+        if self.raw_weights.loans:
+            self.raw_weights.fold_edits()
+        return self._predictors[link or self._link](self.inputs.clipped(X), n_jobs)
 
     def predict(self, X: Any, n_jobs: int | None = None) -> ndarray:
         """A probability for each class; or a number for each row, or a row of several."""

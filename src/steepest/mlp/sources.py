@@ -11,6 +11,7 @@ from numpy import ndarray
 from ..engine import Examples, Objective, Reader, examples, total_weight
 from ..training import holdout
 from ..training.chunks import ChunkSource
+from ..training.cluster import ClusterSource
 from ..training.dataset import Dataset
 from ..training.scaling import Scaling
 from ..training.sources import ArraySource, Source
@@ -46,13 +47,13 @@ class Encoder:
 
 
 def training_rows(
-    prepared: Prepared, data: Dataset, held_fraction: float | None
+    prepared: Prepared, data: Dataset, held_fraction: float | None, on_cluster: bool = False
 ) -> tuple[Source, Dataset | None]:
     """The rows to train on, and those held out from them."""
     encode, state, targets = Encoder.of(prepared), prepared.fitted.state, prepared.fitted.targets
     splits = held_fraction is not None
     if data.large:
-        chunks = ChunkSource(data, encode, held_fraction or 0)
+        chunks = (ClusterSource if on_cluster else ChunkSource)(data, encode, held_fraction or 0)
         return chunks, Dataset(*data.read(chunks.held_out)) if splits else None
     encoded = encode(*data.arrays)
     weights = encoded.weights if len(encoded.weights) else None

@@ -8,18 +8,20 @@ from numpy import ndarray
 
 from ..support.storage import PathLike
 from ..training.checkpoint import FIRST_RECIPE, Checkpoint, fingerprint, saved_recipe
+from ..training.cluster import cluster_of
 from ..training.dataset import Dataset
 from ..training.interruption import Interrupted
 from ..training.run import train_network
 from ..training.schedules import PLANNED
 from ..training.state import Epoch
 from ..training.targets import Numbers
+from .first_scales import with_first_scales
 from .fitted import FittedMLP
 from .preparing import Prepared, prepare
 from .settings import Settings
 from .sources import Scorer, training_rows, validator
 
-_RECIPE = "mlp 2"
+_RECIPE, _CLUSTER_RECIPE = "mlp 2", "mlp 2, on a cluster"
 # Scales that rest on this many rows are not reviewed for a batch that lies within their range.
 _SETTLED_ROWS = 1000
 
@@ -42,20 +44,30 @@ def train(
 ) -> FittedMLP:
     """A new model, or one that goes on from ``old``, which is left as it is."""
     prepared, checkpoint = prepare(data, settings, old), None
+    # Workers cannot keep the rows' order, so without shuffling the rows come to the client.
+    on_cluster = bool(cluster_of(data)) and settings.recipe.shuffle
     if saving:
-        prepared, checkpoint = _with_checkpoint(prepared, saving, data, validation, settings, old)
+        kind = _CLUSTER_RECIPE if on_cluster else _RECIPE
+        if saved_recipe(saving.path) == FIRST_RECIPE:
+            kind, on_cluster = FIRST_RECIPE, False
+            prepared = with_first_scales(prepared, data, old) if settings.scale else prepared
+        any_start = settings.random_state is None and old is None
+        digest = _digest([data, validation], None if any_start else prepared.fitted)
+        checkpoint = Checkpoint(saving.path, digest, saving.parameters, kind)
     fitted = prepared.fitted
     fitted.names, fitted.network.n_jobs = names, settings.n_jobs
     fitted.state = state = copy.deepcopy(old.state) if old else fitted.state
 
     splits = settings.recipe.early_stopping and validation is None
     held_fraction = settings.validation_fraction if splits else None
-    source, held = training_rows(prepared, data, held_fraction)
+    source, held = training_rows(prepared, data, held_fraction, on_cluster)
     recipe = settings.recipe_for(fitted.network, source.rows)
     state.begin_fit(recipe)
     if checkpoint:
         checkpoint.restore([(fitted.network, state)])
-        source, held = training_rows(prepared, data, held_fraction)  # With the restored split.
+        source, held = training_rows(
+            prepared, data, held_fraction, on_cluster
+        )  # With the restored split.
     measured, validate = validation or held, None
     if measured:
         validate = validator(prepared, measured, recipe.objective, settings.watches_loss, scorer)
@@ -91,26 +103,9 @@ def train(
     return fitted
 
 
-def _with_checkpoint(
-    prepared: Prepared,
-    saving: Saving,
-    data: Dataset,
-    validation: Dataset | None,
-    settings: Settings,
-    old: FittedMLP | None,
-) -> tuple[Prepared, Checkpoint]:
-    fitted, parameters, recipe = prepared.fitted, saving.parameters, _RECIPE
-    if saved_recipe(saving.path) == FIRST_RECIPE and parameters["precision"] == "full":
-        from .first_scales import with_first_scales
-
-        parameters = {name: value for name, value in parameters.items() if name != "precision"}
-        recipe = FIRST_RECIPE
-        fitted = with_first_scales(fitted, data.arrays[0], old) if settings.scale else fitted
-    digests = [digest for each in (data, validation) if each for digest in each.map(fingerprint)]
-    if settings.random_state is not None or old:  # Else any start will do.
-        digests.append(fingerprint(fitted.network.parameters))
-    checkpoint = Checkpoint(saving.path, fingerprint(digests), parameters, recipe)
-    return prepared._replace(fitted=fitted), checkpoint
+def _digest(datasets: list[Dataset | None], start: FittedMLP | None) -> str:
+    digests = [digest for data in datasets if data for digest in data.map(fingerprint)]
+    return fingerprint(digests + ([fingerprint(start.network.parameters)] if start else []))
 
 
 def train_one_epoch(

@@ -96,7 +96,7 @@ class Checkpoint:
     def _difference(self, header: dict[str, Any]) -> str:
         if header.get("recipe", FIRST_RECIPE) != self._recipe:
             return "another recipe, from another release of steepest or another kind of model"
-        theirs = header["settings"]
+        theirs = {"precision": "'full'"} | header["settings"]  # Format 1 had no other.
         if changed := [name for name, ours in self._settings.items() if theirs.get(name) != ours]:
             return f"other settings ({', '.join(changed)})"
         return "other data or starting weights" if header["data"] != self._data else ""

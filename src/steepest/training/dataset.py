@@ -39,9 +39,7 @@ def _release(array: Any) -> None:
 def take(array: Any, parts: Sequence[slice]) -> np.ndarray:
     """Some runs of an array's rows, in memory."""
     if is_dask(array):
-        import dask.array
-
-        return dask.array.concatenate([array[part] for part in parts]).compute()
+        return array[np.r_[tuple(parts)]].compute()
     rows = sum(part.stop - part.start for part in parts)
     taken, done = np.empty((rows, *array.shape[1:]), array.dtype), 0
     for number, part in enumerate(parts, start=1):
@@ -89,17 +87,21 @@ class Dataset:
         for start in range(0, self.rows, self.chunk_rows):
             yield self.read([slice(start, min(start + self.chunk_rows, self.rows))])
 
+    def partitions(self) -> Iterator[tuple[slice, list[Any]]]:
+        """For Dask arrays: the rows of each partition that has any, and its delayed arrays."""
+        sizes, start = self.arrays[0].chunks[0], 0
+        parts = ([None] * len(sizes) if a is None else a.to_delayed().ravel() for a in self.arrays)
+        for size, *arrays in zip(sizes, *parts, strict=True):
+            if size:
+                yield slice(start, start := start + size), arrays
+
     def map(self, function: Callable[..., Any]) -> Iterator[Any]:
         """``function(X, *others)`` of each chunk, in order. On Dask it runs where the rows are."""
         if self.on_dask:
             import dask
 
-            count, task = self.arrays[0].numblocks[0], dask.delayed(function, pure=False)
-            parts = ([None] * count if a is None else a.to_delayed().ravel() for a in self.arrays)
-            sizes = self.arrays[0].chunks[0]
-            yield from dask.compute(
-                *(task(*part) for size, *part in zip(sizes, *parts, strict=True) if size)
-            )
+            task = dask.delayed(function, pure=False)
+            yield from dask.compute(*(task(*arrays) for _, arrays in self.partitions()))
         elif self.large:
             yield from (function(*chunk) for chunk in self.chunks())
         else:

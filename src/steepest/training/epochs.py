@@ -1,5 +1,7 @@
 """Mini-batch training."""
 
+import functools
+
 import numpy as np
 from numpy import ndarray
 
@@ -23,8 +25,13 @@ def run_epochs(
     After Ctrl-C the network is the best so far. After divergence it is as it was.
     """
     guard, undo = Guard(network, source, state, recipe), state.mark()
+    # A source on a cluster brings its own loop, since its steps are taken on the workers.
+    train = getattr(source, "train", None) or functools.partial(_run, source)
     try:
-        _run(network, source, state, recipe, hooks, until, guard)
+        try:
+            train(network, state, recipe, hooks, until, guard)
+        finally:
+            restore_best(network, state)
         guard.check_result(final=until == recipe.epochs)
     except DivergenceError:
         network.parameters = guard.start
@@ -33,8 +40,8 @@ def run_epochs(
 
 
 def _run(
-    network: Network,
     source: Source,
+    network: Network,
     state: State,
     recipe: Recipe,
     hooks: Hooks,
@@ -60,7 +67,6 @@ def _run(
                         workspace.load(network.parameters)
     finally:
         workspace.store(network.parameters)
-        restore_best(network, state)
 
 
 def _train(
@@ -74,7 +80,7 @@ def _train(
 
     for examples, orders in source.visit(state, recipe, epochs):
         rows = orders.shape[1]
-        rates = _rates(state, recipe, epochs, done, done + rows, source.rows)
+        rates = step_rates(state, recipe, epochs, done, done + rows, source.rows)
         seed = state.dropout_seed
         losses += rows * workspace.train(examples, orders, rates, state.rule_steps, seed, report)
         state.steps += rates.size
@@ -84,7 +90,9 @@ def _train(
     return losses / source.rows
 
 
-def _rates(state: State, recipe: Recipe, epochs: int, first: int, last: int, rows: int) -> ndarray:
+def step_rates(
+    state: State, recipe: Recipe, epochs: int, first: int, last: int, rows: int
+) -> ndarray:
     """The rate of each step that takes rows ``first`` to ``last``, in each of the next epochs."""
     rates = np.empty((epochs, len(range(first, last, recipe.batch_rows))))
     rates.fill(recipe.rate / RATE_CUT**state.rate_cuts)

@@ -11,7 +11,7 @@ from .state import Recipe, State
 
 # Multiples of the starting weights' loss: one that ends a run at once, and one to end it with.
 _HOPELESS, _WORSE_THAN_UNTRAINED = 1e6, 10
-_MOST_DRIFT, _EARLY_STEPS = 1e3, 20
+_MOST_DRIFT, _RISEN, _EARLY_STEPS = 1e3, 1.1, 20
 
 
 class DivergenceError(ValueError):
@@ -31,17 +31,21 @@ class Guard:
         return network.measure(examples, self._recipe.objective, picks)[1]
 
     @functools.cached_property
-    def _baseline(self) -> float:
+    def _start_loss(self) -> float:
         start = self._network.with_parameters(self.start)
-        baseline = max(1.0, self._sampled_loss(start) + start.penalty(self._recipe.objective.l2))
+        return max(1.0, self._sampled_loss(start) + start.penalty(self._recipe.objective.l2))
+
+    def _limit(self, multiple: float) -> float:
         if not self._first_loss:
-            return baseline
-        # Over many short runs, each may start from weights that are a little more ruined.
-        blank = self._sampled_loss(start.with_parameters(np.zeros_like(self.start)))
-        return min(baseline, _MOST_DRIFT * max(1.0, blank, *self._first_loss))
+            return multiple * self._start_loss
+        # Over many short runs, each may start from weights that are a little more ruined, so there
+        # is a ceiling too. A run that starts above it, as on very different rows, must not rise.
+        blank = self._sampled_loss(self._network.with_parameters(np.zeros_like(self.start)))
+        ceiling = _MOST_DRIFT * max(1.0, blank, *self._first_loss)
+        return max(multiple * min(self._start_loss, ceiling), _RISEN * self._start_loss)
 
     def check(self, loss: float, multiple: float = _HOPELESS) -> None:
-        if not (loss <= multiple or (math.isfinite(loss) and loss <= multiple * self._baseline)):
+        if not (loss <= multiple or (math.isfinite(loss) and loss <= self._limit(multiple))):
             raise DivergenceError(
                 f"Training diverged: the loss reached {loss:.3g}. "
                 f"Lower learning_rate_init, which is {self._recipe.rate:g}."

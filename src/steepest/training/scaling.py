@@ -14,6 +14,7 @@ from ..engine import Survey, is_sparse
 from .summary import PULLED_IN, WILD, Summary
 
 _LARGE = 3  # A column is large if its root mean square is above this.
+_LARGE_TARGET = 5  # A target is large if its spread is above this.
 _SMALL = 0.1  # The input is small if no column spans this much.
 _FAINT = 0.2  # A column is faint if it spans less than this share of the average column, or of 1.
 
@@ -125,7 +126,7 @@ def for_targets(targets: Summary, link: str) -> Scaling:
 
 def unless_moderate(targets: Scaling) -> Scaling:
     """No offset and no scale, for targets that are not far from standardised already."""
-    moderate = (abs(targets.offset) <= 1) & (targets.scale >= 1) & (targets.scale <= _LARGE + 1)
+    moderate = (abs(targets.offset) <= 1) & (targets.scale >= 1) & (targets.scale <= _LARGE_TARGET)
     none = Scaling.none(len(moderate))
     return targets._replace(offset=none.offset, scale=none.scale) if moderate.all() else targets
 

@@ -1,6 +1,5 @@
 """Where each column's values lie, by statistics that a wild value cannot move."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,8 +15,6 @@ WILD = 20
 ENOUGH = 10
 # Training takes a wild value to lie this many times as far out as the farthest ordinary one.
 PULLED_IN = 3
-# Times the mean distance from the median, this is a normal distribution's standard deviation.
-_TO_DEVIATION = math.sqrt(math.pi / 2)
 
 
 class Summary(NamedTuple):
@@ -26,8 +23,8 @@ class Summary(NamedTuple):
     survey: Survey  # Of all values, wild ones too.
     centre: ndarray
     off_centre: ndarray  # How many ordinary values lie off the centre,
-    spread: ndarray  # how far they typically lie,
-    reach: ndarray  # and how far at most.
+    spread: ndarray  # their root mean square distance from it,
+    reach: ndarray  # and their greatest distance.
 
     @classmethod
     def rough(cls, survey: Survey) -> "Summary":
@@ -110,14 +107,26 @@ def _measure(
     is_wild = np.logical_or.accumulate((ladder[:, 1:] > WILD * below) & enough, axis=1)
     distances[:, -few:][is_wild] = 0
 
-    wild, rows_each = is_wild.sum(axis=1), rows / size
-    new_count = count + rows_each * (off_centre - wild)
-    share = 1 / np.maximum(new_count, 1)
-    new_reach = np.maximum(reach, distances.max(axis=1))
-    # The farthest hundredth are capped, so that a long tail moves the spread little.
-    ceiling = distances[np.arange(len(wild)), -1 - np.minimum(wild + off_centre // 100, size - 1)]
-    np.minimum(distances, ceiling[:, None], out=distances)
-    distances *= share[:, None]  # Before the sum, which could overflow.
-    new_spread = count * share * spread + _TO_DEVIATION * rows_each * distances.sum(axis=1)
+    ordinary = off_centre - is_wild.sum(axis=1)
+    farthest, added = distances.max(axis=1), ordinary * rows / size
+    # A long tail may be noise or may be what matters. So the spread is measured with and without
+    # a cap on the farthest hundredth, and taken as near to 1 as those two allow.
+    cap = distances[
+        np.arange(len(added)), -1 - np.minimum(off_centre - ordinary + ordinary // 100, size - 1)
+    ]
+    sizes = [_root_mean_square(distances, limit, ordinary) for limit in (cap, farthest)]
+    share = added / np.maximum(count + added, 1)
+    spread = np.hypot(np.sqrt(1 - share) * spread, np.sqrt(share) * np.clip(1, *sizes))
     # One row cannot tell a spike from a lasting change, so each moves the limit a step outward.
-    return centre, new_count, new_spread, np.where(wild == size, PULLED_IN * reach, new_reach)
+    all_wild = is_wild.sum(axis=1) == size
+    return (
+        centre,
+        count + added,
+        spread,
+        np.where(all_wild, PULLED_IN * reach, np.maximum(reach, farthest)),
+    )
+
+
+def _root_mean_square(distances: ndarray, cap: ndarray, count: ndarray) -> ndarray:
+    shares = np.minimum(distances / np.where(cap > 0, cap, 1)[:, None], 1)  # These cannot overflow.
+    return cap * np.sqrt(np.einsum("ij,ij->i", shares, shares) / np.maximum(count, 1))

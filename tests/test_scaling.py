@@ -1,0 +1,136 @@
+"""The scaling rule: wild values, rounding noise, and scales that change while training goes on."""
+
+import numpy as np
+import onnxruntime
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
+
+from steepest import MLPRegressor, load
+from steepest.engine import survey
+from steepest.training.summary import Summary
+
+X, NEW = np.random.default_rng(0).normal(size=(2, 1200, 4))
+
+
+def truth(rows):
+    return rows[:, 0] - np.cos(rows[:, 1]) + rows[:, 2]
+
+
+def regressor(**options):
+    return MLPRegressor(**{"random_state": 0, "max_iter": 60} | options)
+
+
+def spoilt(values, count, wild):
+    values = values.copy()
+    values[5 : 5 + count] = wild
+    return values
+
+
+@given(rows=st.integers(12, 300), wild=st.integers(0, 3), seed=st.integers(0, 99))
+def test_a_summary_matches_its_definition(rows, wild, seed):
+    rng = np.random.default_rng(seed)
+    ordinary = rng.exponential(size=rows + 30).round(1)
+    values = np.r_[ordinary, 1e5 * rng.uniform(1, 9, wild)][:, None]
+    found = Summary.of(survey(values), values, wild_share=0.1)
+    centre = np.sort(values[:, 0])[(len(values) - 1) // 2]
+    distances = np.sort(abs(ordinary - centre)[ordinary != centre])
+    capped = np.minimum(distances, distances[-1 - len(distances) // 100])
+    spread = np.clip(1, np.mean(capped**2) ** 0.5, np.mean(distances**2) ** 0.5)
+    expected = centre, len(distances), spread, distances[-1]
+    assert_allclose(np.ravel(found[1:]), expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize(("count", "wild", "unit"), [(1, -999_999, 1), (60, 9999, 1e-3)])
+def test_a_column_with_wild_values_is_still_learned_from(count, wild, unit, form):
+    raw = X * unit
+    raw[:, 0] = spoilt(raw[:, 0], count, wild)
+    model = regressor().fit(form(raw), truth(X))
+    assert model.score(form(NEW * unit), truth(NEW)) > 0.9
+    assert abs(model.predict(form(raw[5:6])))[0] < 10
+    assert model.input_gradient(form(raw[5:6]))[0, 0] == 0
+    with pytest.raises(ValueError, match="infinity"):
+        model.predict(form(np.array([[np.sign(wild) * np.inf, 0, 0, 0]])))
+
+
+def test_limits_are_saved_and_exported(tmp_path):
+    raw = np.c_[spoilt(X[:, 0], 2, 1e8), X[:, 1:]].astype("float32")
+    model = regressor(max_iter=3).fit(raw, truth(X))
+    model.save(tmp_path / "m")
+    model.to_onnx(tmp_path / "m.onnx")
+    assert_array_equal(load(tmp_path / "m").predict(raw), model.predict(raw))
+    (exported,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"X": raw})
+    assert_allclose(exported, model.predict(raw), atol=1e-4)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_a_lone_wild_target_is_pulled_in_and_named(unit):
+    with pytest.warns(UserWarning, match="target -1000000000 lies far"):
+        model = regressor().fit(X, spoilt(truth(X) * unit, 1, -1e9))
+    assert model.score(NEW, truth(NEW) * unit) > 0.95
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute_error", "quantile"])
+def test_robust_losses_shrug_off_many_wild_targets(loss):
+    y = spoilt(truth(X) / 100, 80, np.linspace(1e4, 1e6, 80))
+    assert regressor(loss=loss).fit(X, y).score(NEW, truth(NEW) / 100) > 0.95
+
+
+@pytest.mark.parametrize(("size", "above"), [(5000, 2), (1, 2.5)])
+def test_rare_large_targets_that_follow_the_inputs_are_not_wild(size, above):
+    y = size * ((X[:, 0] > above) + X[:, 1] / 5000)
+    scaled, raw = (regressor(max_iter=200, scale=scale).fit(X, y) for scale in (True, False))
+    assert scaled.target_scaling_.high is None and scaled.score(X, y) > max(0.6, raw.score(X, y))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("unit", [1, 50])
+def test_rounding_noise_is_not_magnified(dtype, unit):
+    components = PCA().fit_transform(np.c_[X, X[:, 0] + X[:, 1]].astype(dtype) * unit)
+    nearly_one = np.where(X[:, :1] > 0, 1, np.nextafter(1, 2, dtype=dtype)).astype(dtype)
+    model = regressor(max_iter=1).fit(np.c_[components, nearly_one], truth(X))
+    assert components[:, -1].any() and (model.input_scaling_.scale[-2:] >= 1).all()
+
+
+def test_sparse_and_dense_input_get_the_same_scales_and_keep_their_zeros():
+    raw = np.c_[np.maximum(X - 1, 0) * 500, X[:, 0] + 2000]
+    dense, sparse = (
+        regressor(max_iter=1).fit(rows, truth(X)).input_scaling_
+        for rows in (raw, scipy.sparse.csr_array(raw))
+    )
+    assert_allclose(dense[:2], sparse[:2])
+    assert (dense.offset != 0).tolist() == [False] * 4 + [True]
+
+
+@pytest.mark.filterwarnings("ignore:.*lies far")
+@pytest.mark.parametrize("batch", [1, 40])
+@pytest.mark.parametrize("spiked", ["X", "y"])
+def test_a_stream_survives_a_spike(spiked, batch):
+    raw, y = np.tile(X * 30 + 100, (2, 1)), np.tile(truth(X) * 1000, 2)
+    (raw if spiked == "X" else y)[500] = 1e12
+    model = regressor()
+    for start in list(range(0, len(raw), batch)) * (1 if batch == 1 else 6):
+        model.partial_fit(raw[start : start + batch], y[start : start + batch])
+    assert model.score(NEW * 30 + 100, truth(NEW) * 1000) > 0.85
+
+
+@pytest.mark.filterwarnings("ignore:.*different scale")
+@pytest.mark.parametrize("first_rows", [1, 3, 1200])
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1000, 1), (1, 1e-3), (30, 30), (1e-3, 1e3)])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_new_scales_always_preserve_the_function(method, x_unit, y_unit, first_rows):
+    model = regressor(max_iter=2, warm_start=True)
+    train = getattr(model, method)
+    before = train(X[:first_rows], truth(X)[:first_rows]).predict(NEW)
+    model.set_params(learning_rate_init=1e-30)
+    assert_allclose(train(X * x_unit + 1, truth(X) * y_unit).predict(NEW), before, atol=1e-9)
+
+
+def test_a_change_of_units_that_the_weights_cannot_follow_is_pointed_out():
+    model = regressor(max_iter=2, warm_start=True).fit(X, truth(X))
+    with pytest.warns(UserWarning, match="very different scale"):
+        model.fit(X * 1e4, truth(X))
