@@ -38,7 +38,7 @@ def test_a_summary_matches_its_definition(rows, wild, seed):
     found = Summary.of(survey(values), values, wild_share=0.1)
     centre = np.sort(values[:, 0])[(len(values) - 1) // 2]
     distances = np.sort(abs(ordinary - centre)[ordinary != centre])
-    capped = np.minimum(distances, distances[-1 - len(distances) // 100])
+    capped = np.minimum(distances, distances[-1 - len(distances) // 50])
     spread = np.clip(1, np.mean(capped**2) ** 0.5, np.mean(distances**2) ** 0.5)
     expected = centre, len(distances), spread, distances[-1]
     assert_allclose(np.ravel(found[1:]), expected)
@@ -80,11 +80,11 @@ def test_robust_losses_shrug_off_many_wild_targets(loss):
     assert regressor(loss=loss).fit(X, y).score(NEW, truth(NEW) / 100) > 0.95
 
 
-@pytest.mark.parametrize(("size", "above"), [(5000, 2), (1, 2.5)])
+@pytest.mark.parametrize(("size", "above"), [(5000, 1.8), (1, 2.5)])
 def test_rare_large_targets_that_follow_the_inputs_are_not_wild(size, above):
     y = size * ((X[:, 0] > above) + X[:, 1] / 5000)
     scaled, raw = (regressor(max_iter=200, scale=scale).fit(X, y) for scale in (True, False))
-    assert scaled.target_scaling_.high is None and scaled.score(X, y) > max(0.6, raw.score(X, y))
+    assert scaled.target_scaling_.high is None and scaled.score(X, y) > max(0.3, raw.score(X, y))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -110,9 +110,9 @@ def _measure(
     ordinary = off_centre - is_wild.sum(axis=1)
     farthest, added = distances.max(axis=1), ordinary * rows / size
     # A long tail may be noise or may be what matters. So the spread is measured with and without
-    # a cap on the farthest hundredth, and taken as near to 1 as those two allow.
+    # a cap on the farthest 2%, and taken as near to 1 as those two allow.
     cap = distances[
-        np.arange(len(added)), -1 - np.minimum(off_centre - ordinary + ordinary // 100, size - 1)
+        np.arange(len(added)), -1 - np.minimum(off_centre - ordinary + ordinary // 50, size - 1)
     ]
     sizes = [_root_mean_square(distances, limit, ordinary) for limit in (cap, farthest)]
     share = added / np.maximum(count + added, 1)
