@@ -29,7 +29,7 @@ from ..vectors import (
     where,
 )
 from ..vectors.bfloat16 import add_pair_products
-from ..vectors.host import VECTOR_BYTES, VECTOR_REGISTERS
+from ..vectors.host import VECTOR_REGISTERS
 from .zeros import nonzero_words, set_bits
 
 ROW_GROUP = 4
@@ -38,8 +38,8 @@ ROW_GROUP = 4
 _TILE_HEIGHTS = (
     {1: (8, 4), 2: (8, 4), 3: (8, 4)} if VECTOR_REGISTERS == 32 else {1: (8, 4), 2: (6, 2), 3: (4,)}
 )
-# In vectors: for one row at a time. A slab of ``right`` this wide must fit the first-level cache.
-WIDEST_STRIP = 8 if VECTOR_BYTES == 64 else 13
+# In vectors, for one row at a time. With the factor and one spare, they fill sixteen registers.
+WIDEST_STRIP = 13
 
 
 class Epilogue(NamedTuple):
