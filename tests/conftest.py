@@ -32,6 +32,15 @@ def two_cores(monkeypatch):
 
 
 @pytest.fixture
+def all_threads(two_cores, monkeypatch):
+    """Make a fit use every thread that it may, whether or not that is quicker."""
+    from steepest.engine.threads.pacing import Pacer
+
+    monkeypatch.setattr("steepest.engine.threads.team._FIRST_SLICE_WORK", 0)
+    monkeypatch.setattr(Pacer, "next_slice", lambda pacer: (pacer._counts[0], 1000))
+
+
+@pytest.fixture
 def run(tmp_path, monkeypatch, capfd):
     """Run the command in this process, in an empty folder."""
     from steepest.cli import main

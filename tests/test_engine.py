@@ -21,10 +21,10 @@ from steepest.engine import (
     density,
     examples,
     infer,
+    shuffle,
     with_slack,
 )
 from steepest.engine.surveys import survey
-from steepest.engine.threads.team import Team
 
 DTYPES = [np.dtype("float32"), np.dtype("float64")]
 
@@ -198,12 +198,10 @@ def test_runs_train_as_gated_increments_of_the_dense_code(hidden):
 @pytest.mark.parametrize(
     ("sizes", "batch"), [([20, 50, 4], 300), ([330, 90, 70, 5], 100), ([70, 130, 3], 700)]
 )
-def test_any_thread_count_gives_the_same_bits(sizes, batch, sparse, two_cores, monkeypatch):
+def test_any_thread_count_gives_the_same_bits(sizes, batch, sparse, all_threads):
     shape, parameters, X, Y = problem(np.random.default_rng(5), sizes, "relu", "softmax", 900, 0.3)
     case = shape, parameters, scipy.sparse.csr_array(X) if sparse else X, Y
     objective = Objective("softmax", l2=0.1, dropout=(0.1, 0.2))
-    monkeypatch.setattr("steepest.engine.threads.team._FIRST_SLICE_WORK", 0)
-    monkeypatch.setattr(Team, "_choose", lambda team: team._counts[-1])
     alone, *others = (
         trained(case, objective, Optimiser("adam", 0.9, 0.999), batch, None, DTYPES[0], threads)
         for threads in (1, 2, 3, 5)
@@ -211,24 +209,6 @@ def test_any_thread_count_gives_the_same_bits(sizes, batch, sparse, two_cores, m
     for parameters, losses, _ in others:
         assert_array_equal(parameters, alone[0])
         assert_array_equal(losses, alone[1])
-
-
-def test_a_team_settles_on_the_quicker_count_and_follows_a_change(monkeypatch):
-    clock, pace, rows_by_count = [0.0], {1: 1e-5, 2: 0.55e-5}, {1: 0, 2: 0}
-    monkeypatch.setattr("steepest.engine.threads.team.time.perf_counter", lambda: clock[0])
-
-    def call(work, position, stop, threads):
-        clock[0] += (stop - position) * pace[threads]
-        rows_by_count[threads] += stop - position
-        return stop
-
-    team = Team(2, work_a_row=200_000)
-    team._call = call
-    team.run(None, 200_000, lambda position: None)
-    assert rows_by_count[2] > 190_000
-    pace[2], started = 4e-5, clock[0]  # The other core is now busy.
-    team.run(None, 200_000, lambda position: None)
-    assert clock[0] - started < 1.25 * 200_000 * pace[1]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -260,18 +240,21 @@ def test_a_predictor_gives_the_bits_of_a_long_prediction_for_any_form_of_rows(ro
             predictor(bad)
 
 
+@pytest.mark.parametrize("rows", [1, 3001, 4097, 70_000])
+@pytest.mark.parametrize("bits", [np.random.MT19937, np.random.PCG64])
+def test_shuffling_is_numpys_and_leaves_the_same_stream(rows, bits):
+    ours, numpys = (np.random.RandomState(bits(rows)) for _ in range(2))
+    order = np.arange(rows)
+    shuffle(order, ours)
+    assert_array_equal(order, numpys.permutation(rows))
+    assert ours.rand() == numpys.rand()
+
+
 def test_dropout_drops_the_stated_share_independently():
     kept = naive.dropout_factors(0.3, 1, 12345, (2000, 200)) > 0
     assert abs(kept.mean() - 0.7) < 0.003
     assert abs(np.corrcoef(kept.T) - np.eye(200)).max() < 0.11
     assert abs(np.corrcoef(kept[1:].ravel(), kept[:-1].ravel())[0, 1]) < 0.01
-
-
-def test_a_team_finishes_when_one_wave_is_all_that_is_left():
-    team, reached = Team(1, work_a_row=2_000_000), []
-    team._call = lambda work, position, stop, threads: reached.append(position + 500) or reached[-1]
-    team.run(None, 1000, lambda position: None)
-    assert reached == [500, 1000]
 
 
 @given(rows=st.integers(1, 70), columns=st.integers(1, 40), dtype=st.sampled_from(DTYPES))
@@ -283,20 +266,3 @@ def test_a_survey_matches_numpy(rows, columns, dtype):
     assert_array_equal(found[2:5], [kept.min(0), kept.max(0), (kept != 0).sum(0)])
     repeated = X.astype(float).repeat(weights, axis=0)
     assert_allclose(found[5:], [repeated.mean(0), repeated.var(0)], atol=1e-9)
-
-
-def test_a_team_does_not_judge_helpers_by_their_cold_start(monkeypatch):
-    clock, warm_rows = [0.0], [0]
-    monkeypatch.setattr("steepest.engine.threads.team.time.perf_counter", lambda: clock[0])
-
-    def call(work, position, stop, threads):
-        warm_rows[0] *= threads == 2
-        for _ in range(stop - position):
-            clock[0] += 1e-5 if threads == 1 else 0.6e-5 if warm_rows[0] > 350 else 1.5e-5
-            warm_rows[0] += threads == 2
-        return stop
-
-    team = Team(2, work_a_row=200_000)
-    team._call = call
-    team.run(None, 20_000, lambda position: None)
-    assert clock[0] < 1.1 * 20_000 * 0.6e-5

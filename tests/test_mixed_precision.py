@@ -11,7 +11,6 @@ from test_engine import problem
 from steepest.engine import Objective, Optimiser, Reader, Shape, Workspace, examples
 from steepest.engine.products.mixed import PANEL_COLUMNS, PANEL_DEPTH, Panels, multiply_mixed
 from steepest.engine.products.tiles import Epilogue
-from steepest.engine.threads.team import Team
 from steepest.engine.vectors import entry_point, kernel, real
 
 FLOAT32 = np.dtype("float32")
@@ -85,11 +84,9 @@ def test_the_gradient_differs_from_full_precision_only_by_rounding(sizes, always
 
 @pytest.mark.parametrize("sizes", SIZES)
 def test_any_thread_count_gives_the_same_bits_and_full_precisions_loss(
-    sizes, always_mixed, two_cores, monkeypatch
+    sizes, always_mixed, all_threads
 ):
     case = problem(np.random.default_rng(1), sizes, "relu", "softmax", 450, 0.5)
-    monkeypatch.setattr("steepest.engine.threads.team._FIRST_SLICE_WORK", 0)
-    monkeypatch.setattr(Team, "_choose", lambda team: team._counts[-1])
     alone, *others = (train(case, "mixed", 199, threads) for threads in (1, 2, 3))
     for other in others:
         for result, expected in zip(other, alone, strict=True):

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import pickle
-import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from steepest import MLPClassifier
 from steepest.engine.surveys import survey
-from steepest.support.threads import current_core, leave_core, permitted_threads
+from steepest.support.threads import permitted_threads
 
 rng = np.random.RandomState(0)
 X = rng.randn(1500, 70) * (rng.rand(1500, 70) < 0.2) * 30
@@ -33,17 +33,31 @@ def probabilities(rows=X, **options):
     return model(**options).fit(rows, Y).predict_proba(rows)
 
 
-def test_threads_forks_and_workers_agree():
+def test_threads_and_workers_agree():
     fitted, expected = model().fit(X, Y), probabilities(n_jobs=1)
     with ThreadPoolExecutor(4) as pool:
         results = [*pool.map(probabilities, [X] * 4), *pool.map(fitted.predict_proba, [X] * 20)]
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        results += pool.map(probabilities, [X] * 2)
     workers = joblib.Parallel(2, max_nbytes=100)
     results += workers(joblib.delayed(f)(X) for f in (probabilities, fitted.predict_proba))
     for result in results:
         assert_array_equal(result, expected)
     assert workers([joblib.delayed(permitted_threads)(None)]) == [max(1, joblib.cpu_count() // 2)]
+
+
+def probabilities_and_most_threads(_):
+    counts = []
+    fitted = model(n_jobs=2).fit(X, Y, callback=lambda _: counts.append(threading.active_count()))
+    return fitted.predict_proba(X), max(counts)
+
+
+def test_a_fork_starts_helpers_of_its_own_after_its_parent_has_had_some(all_threads):
+    alone = threading.active_count()
+    expected, threads = probabilities_and_most_threads(None)
+    assert (threads, threading.active_count()) == (alone + 1, alone)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        result, threads = pool.apply_async(probabilities_and_most_threads, [None]).get(60)
+    assert threads == 2
+    assert_array_equal(result, expected)
 
 
 def test_limits_on_threads(two_cores, monkeypatch):
@@ -155,10 +169,3 @@ def test_a_sparse_survey_in_parts_matches_the_dense_one(monkeypatch):
         survey(scipy.sparse.csr_array(X), weights), survey(X, weights), strict=True
     ):
         assert_allclose(sparse, dense, atol=1e-10)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says which core a thread is on.")
-def test_leaving_a_core_keeps_the_threads_permitted_cores():
-    permitted = os.sched_getaffinity(0)
-    leave_core(current_core())
-    assert os.sched_getaffinity(0) == permitted

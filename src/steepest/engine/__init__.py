@@ -22,6 +22,7 @@ from .rows import (
 from .rules.activations import ACTIVATIONS, LEAK
 from .rules.losses import LOSSES
 from .settings import Objective, Optimiser, Shape
+from .shuffling import shuffle
 from .surveys import Survey, survey
 from .vectors import entry_point
 from .warping import PIXEL_TYPES, Grid, Motions, Warper
@@ -54,6 +55,7 @@ __all__ = [
     "infer",
     "input_slopes",
     "is_sparse",
+    "shuffle",
     "survey",
     "total_weight",
     "with_slack",

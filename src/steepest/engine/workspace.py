@@ -61,11 +61,8 @@ class Workspace:
         self._shards = division.count_pieces(rows, int(self._job["shard_rows"]))
         partials = division.count_pieces(rows, int(self._job["partial_rows"]))
         threads = max(1, min(threads, rows * shape.parameter_count // division.WORTH_A_THREAD))
-        self.team = Team(threads, shape.parameter_count)
-        is_split = self._job["input_split"] > 0
-        self._owners = functools.cache(
-            functools.partial(division.assign_blocks, self._blocks, is_split, partials)
-        )
+        self.team = Team(threads, rows, shape.parameter_count)
+        self._owners = functools.partial(layout.block_owners, places, partials)
 
         self._memory = self._allocate(places, partials, threads, groups)
         self._parameters = Padded(shape, self._layers, self._memory.state[PARAMETERS])
@@ -99,6 +96,7 @@ class Workspace:
             self._jobs,
             self._layers,
             self._blocks,
+            places.sections,
             # Planes that the rule does not use are never touched, and so take no memory.
             state=apart((len(PLANES),), places.parameter_size, dtype),
             replicas=apart((replicas - 1, len(PLANES)), places.small_size, dtype),

@@ -42,17 +42,42 @@ def current_core() -> int | None:
     return _c_library().sched_getcpu() if sys.platform == "linux" else None
 
 
-def leave_core(core: int | None) -> None:
-    """Move this thread off a core, but leave it free to return.
+def keep_off_core(core: int | None, helper: threading.Thread) -> None:
+    """Confine a helper to the cores that this thread may use, but for one.
 
-    Linux may start a thread beside its parent, and keep the two there while they wait for each
+    Linux may wake a thread on its waker's core, and keep the two there while they wait for each
     other. It does so when a BLAS thread is idling, by spinning, on the other core.
     """
+    if core is not None and helper.native_id:
+        # There may be no other core, or moving may be forbidden, or the helper may have ended.
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(helper.native_id, os.sched_getaffinity(0) - {core})
+
+
+def leave_core(core: int | None) -> None:
+    """Move this thread off a core, but leave it, and any threads that it starts, free to return."""
     if core is not None and core == current_core():
         permitted = os.sched_getaffinity(0)
-        with contextlib.suppress(OSError):  # There is no other core, or moving is forbidden.
-            os.sched_setaffinity(0, permitted - {core})
+        keep_off_core(core, threading.current_thread())
+        with contextlib.suppress(OSError):
             os.sched_setaffinity(0, permitted)
+
+
+def idle_cores() -> int:
+    """How many of the machine's cores have nothing to run right now. All, if that is unknown."""
+    try:
+        file = os.open("/proc/loadavg", os.O_RDONLY)
+    except OSError:
+        return _machine_cores()
+    try:
+        return _machine_cores() - int(os.read(file, 100).split()[3].partition(b"/")[0])
+    finally:
+        os.close(file)
+
+
+@functools.cache
+def _machine_cores() -> int:
+    return os.cpu_count() or 1
 
 
 def share_out(

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy import ndarray
 
-from ..engine import Examples, Objective, density
+from ..engine import Examples, Objective, density, shuffle
 from ..network import Network
 from .state import Recipe, State
 
@@ -51,7 +51,7 @@ class ArraySource:
             state.order = self._order.copy()
         for order in orders:
             if recipe.shuffle:
-                state.rng.shuffle(state.order)
+                shuffle(state.order, state.rng)
             order[:] = state.order
         yield self._examples, orders
 

@@ -5,7 +5,7 @@ rows by *shards*. A small layer sums its gradient over one or more shards at a t
 gradients. Threads share the update by *blocks*, each some rows of one layer's weights.
 """
 
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +18,13 @@ from .arena import round_up
 # With fewer multiplications in a micro-batch than this, threads spend longer waiting than working.
 WORTH_A_THREAD = 75_000
 PARTIAL_ROWS, _SHARD_ROWS = 128, 32
-_BLOCK_ROWS, _MIXED_BLOCK_ROWS = 64, 192  # Each mixed block packs the deltas anew, so is taller.
+_BLOCK_ROWS, _MIXED_BLOCK_ROWS = 64, 256  # Each mixed block packs the deltas anew, so is taller.
 _BLOCK_GRAIN = 16  # A whole number of vectors and of cache lines, in either type.
 _MICRO_BATCH_BYTES = 600_000  # Of inputs, which are read twice and so should stay in cache.
 # In weights. A first layer with many inputs is better split than replicated, unless it is tiny.
 _SMALL_LAYER, _TINY_LAYER, _MANY_INPUTS = 70_000, 17_000, 256
+_SMALL_MIXED_LAYER = 30_000
+SECTIONS = 4  # Of a first layer that is split. The last takes the inputs that are left over.
 _FIRST_LEVEL_BYTES, _SECOND_LEVEL_BYTES = 26_000, 128_000
 # Packing into bfloat16 repays its cost if a product has at least these sizes.
 MIXED_WIDTH, MIXED_ROWS = 96, 96
@@ -32,7 +34,7 @@ class Division(NamedTuple):
     micro_rows: int
     partial_rows: int
     shard_rows: int
-    input_split: int  # If not zero, threads divide the first layer's inputs here.
+    section_inputs: int  # If not zero, the first layer's inputs are split in sections this wide.
     transposed: bool  # Whether the last layer stores Wᵀ.
     # For each layer of weights:
     small: list[bool]
@@ -51,9 +53,10 @@ def divide(
     """``density`` is None for dense rows. No block divides one of the ``input_groups``."""
     width, inputs = lanes(dtype), sizes[0]
     weights = [rows * round_up(columns, width) for rows, columns in pairwise(sizes)]
-    small = [count <= _SMALL_LAYER for count in weights]
     may_mix = may_mix and batch_rows >= MIXED_ROWS
     mixed = [may_mix and min(shape) >= MIXED_WIDTH for shape in pairwise(sizes)]
+    limits = [_SMALL_MIXED_LAYER if is_mixed else _SMALL_LAYER for is_mixed in mixed]
+    small = [count <= limit for count, limit in zip(weights, limits, strict=True)]
     heights = [_MIXED_BLOCK_ROWS if is_mixed else _BLOCK_ROWS for is_mixed in mixed]
     edges = [
         _even_edges(0, rows, height, 1 if is_small else 2)
@@ -62,13 +65,15 @@ def divide(
     transposed = len(sizes) > 2 and sizes[-1] <= 1.5 * width and sizes[-2] >= 4 * width
     if transposed:
         small[-1], mixed[-1], edges[-1] = True, False, [0, sizes[-1]]
-    split = 0
+    section = 0
     if density is not None:
         small[0] = mixed[0] = False
         edges[0] = _sparse_edges(inputs, sizes[1], dtype, density, input_groups)
     elif inputs >= max(_MANY_INPUTS, sizes[1]) and weights[0] > _TINY_LAYER:
-        small[0], split = False, round(inputs / 2 / _BLOCK_GRAIN) * _BLOCK_GRAIN
-        edges[0] = _even_edges(0, split, heights[0])[:-1] + _even_edges(split, inputs, heights[0])
+        small[0], section = False, round(inputs / SECTIONS / 8) * 8
+        ends = [*range(0, SECTIONS * section, section), inputs]
+        firsts = (_even_edges(*pair, heights[0], 1)[:-1] for pair in pairwise(ends))
+        edges[0] = [*chain.from_iterable(firsts), inputs]
 
     micro = batch_rows
     if batch_rows > MOST_ROWS:
@@ -79,7 +84,7 @@ def divide(
     if micro * sum(weights) >= 2 * WORTH_A_THREAD:
         partial = min(partial, round_up(-(-micro // 2), ROW_GROUP))
         shard = min(partial, _SHARD_ROWS)
-    return Division(micro, partial, shard, split, transposed, small, mixed, edges)
+    return Division(micro, partial, shard, section, transposed, small, mixed, edges)
 
 
 def count_pieces(rows: int, most_rows: int) -> int:
@@ -87,7 +92,7 @@ def count_pieces(rows: int, most_rows: int) -> int:
     return 1 << ((rows - 1) // most_rows).bit_length()
 
 
-def _even_edges(start: int, stop: int, height: int, multiple: int = 2) -> list[int]:
+def _even_edges(start: int, stop: int, height: int, multiple: int) -> list[int]:
     """Blocks of nearly one height. Their count is a ``multiple``, so threads get equal shares."""
     count, grains = round_up(-(-(stop - start) // height), multiple), (stop - start) / _BLOCK_GRAIN
     firsts = {start + round(grains * number / count) * _BLOCK_GRAIN for number in range(count)}
@@ -110,7 +115,7 @@ def _sparse_edges(
     return [*edges, inputs]
 
 
-def assign_blocks(blocks: np.ndarray, is_split: bool, partials: int, threads: int) -> np.ndarray:
+def assign_blocks(blocks: np.ndarray, partials: int, threads: int) -> np.ndarray:
     """Each block's thread. The largest go first, each to the thread that has least so far."""
     owners, loads = np.zeros(len(blocks), np.int64), np.zeros(threads)
     if threads == 1:
@@ -118,12 +123,13 @@ def assign_blocks(blocks: np.ndarray, is_split: bool, partials: int, threads: in
     costs = blocks["region"]["rows"] * blocks["region"]["columns"]
     costs[blocks["small"] & (threads <= partials)] = 0  # Every thread updates its own replica.
     # The blocks of a split layer stay with the threads that read their inputs.
-    fixed = is_split & (blocks["layer"] == 1) & ~blocks["is_bias"]
+    fixed = np.flatnonzero(blocks["section"] >= 0)
+    fixed = fixed[np.argsort(blocks["section"][fixed] % 2, kind="stable")]
     centres = np.cumsum(costs[fixed]) - costs[fixed] / 2
     owners[fixed] = centres * threads / costs[fixed].sum()
     np.add.at(loads, owners[fixed], costs[fixed])
     for block in np.argsort(-costs, kind="stable"):
-        if not fixed[block]:
+        if blocks["section"][block] < 0:
             owners[block] = loads.argmin()
             loads[owners[block]] += costs[block]
     return owners

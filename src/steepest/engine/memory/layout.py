@@ -11,13 +11,13 @@ from ..products.tiles import ROW_GROUP
 from ..rules.activations import ACTIVATIONS
 from ..vectors import code_of
 from .arena import Arena, round_up
-from .division import Division, divide
-from .records import BLOCK, JOB, LAYER
+from .division import SECTIONS, Division, assign_blocks, divide
+from .records import BLOCK, JOB, LAYER, REGION
 
 LOSS_ROWS = 32  # The loss takes this many rows at a time, so that their logits stay in cache.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     layers: np.ndarray
     blocks: np.ndarray
@@ -25,7 +25,8 @@ class Layout:
     parameter_size: int
     small_size: int  # The first so many parameters are those of small layers.
     scratch_size: int
-    private_size: int
+    private_size: int = 0
+    sections: np.ndarray | None = None
 
 
 @functools.lru_cache(64)
@@ -55,7 +56,7 @@ def for_inference(
         layer["values"] = scratch.matrix(rows, size)
     job["micro_rows"] = rows
     _place_loss(job, scratch, sizes[-1], rows)
-    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, scratch.size, 0)
+    return Layout(layers, np.zeros(0, BLOCK), job, parameters.size, 0, scratch.size)
 
 
 @functools.lru_cache(64)
@@ -73,19 +74,19 @@ def for_training(
     layers, job = _layers(activations), np.zeros(1, JOB)
     parameters, scratch, private = Arena(dtype), Arena(dtype), Arena(dtype)
     division = divide(sizes, dtype, batch_rows, density, input_groups, may_mix)
-    for name in ("micro_rows", "partial_rows", "shard_rows", "input_split"):
+    for name in ("micro_rows", "partial_rows", "shard_rows", "section_inputs"):
         job[name] = getattr(division, name)
     job["all_small"] = all(division.small) and not to_inputs
     layers["small"][1:], layers["mixed"][1:] = division.small, division.mixed
     layers["transposed"][-1] = division.transposed
 
     small_size = _place_parameters(layers, sizes, parameters)
-    rows, split, sparse = division.micro_rows, division.input_split, density is not None
-    if not sparse:
-        layers[0]["values"] = scratch.matrix(rows, split or sizes[0])
-    if split:
-        job["later_inputs"] = scratch.matrix(rows, sizes[0] - split)
-        job["later_sums"] = scratch.matrix(rows, sizes[1])
+    rows, section = division.micro_rows, division.section_inputs
+    widths = [section] * (SECTIONS - 1) if section else []
+    widths = [*widths, sizes[0] - sum(widths)] if density is None else []
+    sections = np.array([scratch.matrix(rows, width) for width in widths], REGION)
+    if section:
+        job["odd_sums"] = scratch.matrix(rows, sizes[1])
     if to_inputs:
         layers[0]["deltas"] = scratch.matrix(rows, sizes[0])
     _place_passes(layers[1:], sizes[1:], rows, scratch)
@@ -93,10 +94,16 @@ def for_training(
     job["real_inputs"] = scratch.row(sizes[-2] if division.transposed else 0)
     _place_transposes(layers, sizes, private)
     _place_loss(job, private, sizes[-1], rows)
-    blocks = _blocks(layers, division, sparse, private)
+    blocks = _blocks(layers, division, sections, private)
     if any(division.mixed):
         _place_panels(job, private, rows, int(blocks["region"]["rows"].max()))
-    return Layout(layers, blocks, job, parameters.size, small_size, scratch.size, private.size)
+    totals = parameters.size, small_size, scratch.size, private.size
+    return Layout(layers, blocks, job, *totals, sections)
+
+
+@functools.lru_cache(64)
+def block_owners(places: Layout, partials: int, threads: int) -> np.ndarray:
+    return assign_blocks(places.blocks, partials, threads)
 
 
 def _layers(activations: tuple[str, ...]) -> np.ndarray:
@@ -154,17 +161,32 @@ def _place_panels(job: np.ndarray, private: Arena, rows: int, block_rows: int) -
     job["right_transposed_panel"] = private.matrix(PANEL_COLUMNS, pairs)
 
 
-def _blocks(layers: np.ndarray, division: Division, sparse: bool, private: Arena) -> np.ndarray:
-    listed = []
+def _blocks(
+    layers: np.ndarray, division: Division, sections: np.ndarray, private: Arena
+) -> np.ndarray:
+    """Each layer's bias, and then its weights. There are no ``sections`` if the input is sparse."""
+    blocks = np.zeros(sum(map(len, division.edges)), BLOCK)
+    blocks["sparse_number"], blocks["section"], blocks["rate_factor"] = -1, -1, 1
+    unfilled = iter(blocks)
     for number, (layer, edges) in enumerate(zip(layers[1:], division.edges, strict=True), start=1):
+        bias = next(unfilled)
+        bias["region"], bias["layer"] = layer["bias"], number
+        bias["is_bias"] = bias["small"] = True
         offset, _, columns, stride = layer["weights"].item()
-        bias = layer["bias"].item()
-        listed.append((bias, bias, number, 0, True, True, -1, 1.0))
         for place, (first, last) in enumerate(pairwise(edges)):
-            region = offset + first * stride, last - first, columns, stride
-            sparse_number = place if sparse and number == 1 else -1
-            listed.append((region, region, number, first, False, layer["small"], sparse_number, 1))
-    blocks = np.array(listed, BLOCK)
+            block, inputs, skipped = next(unfilled), layers[number - 1]["values"], first
+            block["region"] = offset + first * stride, last - first, columns, stride
+            block["layer"], block["first_row"], block["small"] = number, first, layer["small"]
+            if number == 1 and not len(sections):
+                block["sparse_number"] = place
+            elif number == 1 and division.section_inputs:
+                block["section"] = section = min(first // division.section_inputs, SECTIONS - 1)
+                inputs, skipped = sections[section], first - section * division.section_inputs
+            elif number == 1:
+                inputs = sections[0]
+            block["inputs"] = inputs
+            block["inputs"]["offset"] += skipped
+    blocks["sums"] = blocks["region"]
     sums = blocks["sums"]  # Each has its block's shape, and they overlap.
     sizes = round_up(sums["rows"], ROW_GROUP) * sums["stride"] + sums["columns"]
     sums["offset"] = private.row(sizes.max())[0]

@@ -40,11 +40,13 @@ LAYER = _record(
 BLOCK = _record(
     region=REGION,  # In the parameters.
     sums=REGION,  # Room for its gradient, in a thread's private memory.
+    inputs=REGION,  # The values that its rows multiply, in the scratch.
     layer=int,
     first_row=int,
     is_bias=bool,
     small=bool,  # As its layer, but a bias always is.
     sparse_number=int,  # Its place among the blocks of a layer with sparse inputs, or else −1.
+    section=int,  # Its section, if it belongs to the weights of a split layer, or else −1.
     rate_factor=float,
 )
 
@@ -69,12 +71,11 @@ JOB = _record(
     micro_rows=int,
     partial_rows=int,
     shard_rows=int,
-    input_split=int,
+    section_inputs=int,
     all_small=bool,  # Every layer is small, and the caller wants no deltas back.
     # In the scratch:
     zeros=REGION,
-    later_inputs=REGION,  # The inputs from `input_split` on...
-    later_sums=REGION,  # ...and what they add to z[1].
+    odd_sums=REGION,  # What the odd sections of a split first layer add to z[1].
     real_inputs=REGION,  # 1 for each input of a transposed layer, then 0 for their padding.
     # In each thread's private memory:
     logits=REGION,
@@ -122,6 +123,7 @@ class Memory(NamedTuple):
     jobs: Any  # One JOB.
     layers: Any
     blocks: Any
+    sections: Any  # The REGION of each section's inputs. Inputs that are not split are one section.
     state: Any  # (planes, parameters), padded, with the small layers first.
     replicas: Any  # (threads − 1, planes, small parameters). The first thread uses `state`.
     partials: Any  # (2, partials, small parameters): gradients, for even and odd micro-batches.

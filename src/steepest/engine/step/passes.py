@@ -155,13 +155,7 @@ def backward(buffers: Buffers, rows: slice) -> None:
 def sum_gradient(buffers: Buffers, block: Record, rows: slice, out: Array) -> None:
     """∂W[l] = a[l − 1]ᵀ·δ[l], for one block of W[l]."""
     job, scratch, layer = buffers.job, buffers.scratch, buffers.layers[block.layer]
-    is_later = block.layer.equals(1) & (job.input_split > 0) & (block.first_row >= job.input_split)
-    inputs = either(
-        is_later,
-        scratch.view(job.later_inputs)[rows, block.first_row - job.input_split :],
-        scratch.view(buffers.layers[block.layer - 1].values)[rows, block.first_row :],
-    )
-    deltas = scratch.view(layer.deltas)[rows]
+    inputs, deltas = scratch.view(block.inputs)[rows], scratch.view(layer.deltas)[rows]
     with when(layer.transposed):
         # The inputs' padding need not be zero, but the weights' padding must stay so.
         unpad = Epilogue(real(-math.inf), scratch.view(job.real_inputs), real(1))

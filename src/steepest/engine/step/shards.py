@@ -14,43 +14,49 @@ from .passes import Buffers, backward, forward, sum_gradient, take_loss
 from .schedule import MicroBatch, Worker
 
 
-def _multiply_inputs(
-    buffers: Buffers, X: Rows, micro: MicroBatch, first: Value, rows: slice, later: Value
+def _multiply_section(
+    buffers: Buffers,
+    memory: Memory,
+    X: Rows,
+    micro: MicroBatch,
+    section: Value,
+    first: Value,
+    rows: slice,
 ) -> None:
-    """Read the micro-batch's dense rows from ``first`` on, and take the first layer's product.
+    """Read one section of the dense rows from ``first`` on, and add its product to z[1].
 
-    If the inputs are split, this takes only the earlier or the ``later`` ones.
+    Odd sections add to ``job.odd_sums`` instead.
     """
-    job, scratch, (source, layer) = (
-        buffers.job,
-        buffers.scratch,
-        (buffers.layers[n] for n in (0, 1)),
-    )
-    first_input = where(later, job.input_split, 0)
-    inputs = scratch.view(either(later, job.later_inputs, source.values))[rows]
+    job, scratch, layer = buffers.job, buffers.scratch, buffers.layers[1]
+    first_input, dropout = section * job.section_inputs, buffers.layers[0].dropout
+    inputs = scratch.view(memory.sections[section])[rows]
     gather_dense(X, micro.indices[first:], first_input, inputs)
-    with when(source.dropout > 0):
-        key = micro.dropout_key + first
-        drop(source.dropout, integer(0), key, first_input, inputs, inputs[:0])
+    with when(dropout > 0):
+        drop(dropout, integer(0), micro.dropout_key + first, first_input, inputs, inputs[:0])
     weights = buffers.weights(layer)[first_input : first_input + inputs.columns]
-    start = either(later, buffers.zeros(), buffers.bias(layer))
-    out = scratch.view(either(later, job.later_sums, layer.values))[rows]
-    finish = buffers.epilogue(where(job.input_split > 0, -math.inf, layer.floor))
+    out = scratch.view(either((section & 1) > 0, job.odd_sums, layer.values))[rows]
+    start = either(section > 1, out, either(section > 0, buffers.zeros(), buffers.bias(layer)))
+    finish = buffers.epilogue(where(job.section_inputs > 0, -math.inf, layer.floor))
     buffers.multiply(layer, inputs, weights, start, out, finish)
 
 
-def multiply_split_inputs(buffers: Buffers, X: Rows, micro: MicroBatch, worker: Worker) -> None:
+def multiply_sections(
+    buffers: Buffers, memory: Memory, X: Rows, micro: MicroBatch, worker: Worker
+) -> None:
     """For a wide first layer, threads divide the inputs in two before they divide the rows.
 
     The inputs and their weights, which are most of the data, then need not travel between cores.
+    One half is the even sections, and the other the odd ones, because the top and the bottom of an
+    image differ in how many zeros they have.
     """
     groups = (micro.rows + (ROW_GROUP - 1)) // ROW_GROUP
     start, end = worker.share(2 * groups)
-    for half in loop(0, 2):
-        first = maximum(start - half * groups, 0) * ROW_GROUP
-        last = minimum((end - half * groups) * ROW_GROUP, micro.rows)
+    for section in loop(0, memory.sections.count):
+        earlier = (section & 1) * groups
+        first = maximum(start - earlier, 0) * ROW_GROUP
+        last = minimum((end - earlier) * ROW_GROUP, micro.rows)
         with when(first < last):
-            _multiply_inputs(buffers, X, micro, first, slice(first, last), half > 0)
+            _multiply_section(buffers, memory, X, micro, section, first, slice(first, last))
 
 
 def _first_layer(
@@ -61,12 +67,12 @@ def _first_layer(
     with when(bounds.rows > 0):
         sparse = SparseRows(values, columns, bounds[first:, 0], bounds[first:, bounds.columns - 1])
         multiply_sparse(sparse, buffers.weights(layer), buffers.bias(layer), out, layer.floor)
-    with when(job.input_split > 0):
-        later = buffers.scratch.view(job.later_sums)[rows]
+    with when(memory.sections.count.equals(1)):
+        _multiply_section(buffers, memory, X, micro, integer(0), first, rows)
+    with when(memory.sections.count > 1):  # `multiply_sections` has run.
+        odd_sums = buffers.scratch.view(job.odd_sums)[rows]
         for at in vectors(out):
-            out[at] = maximum(out.vector(*at) + later.vector(*at), layer.floor)
-    with when(bounds.rows.equals(0) & job.input_split.equals(0)):
-        _multiply_inputs(buffers, X, micro, first, rows, later=job.input_split > 0)
+            out[at] = maximum(out.vector(*at) + odd_sums.vector(*at), layer.floor)
 
 
 def form_partial(

@@ -33,7 +33,7 @@ from ..vectors.subnormals import subnormals_flushed
 from .blocks import update_blocks
 from .passes import Buffers
 from .schedule import Worker, locate
-from .shards import multiply_split_inputs, propagate
+from .shards import multiply_sections, propagate
 
 
 def _panels(job: Record, private: Array) -> Panels:
@@ -70,8 +70,8 @@ def _train(
     with when(~is_cancelled(barrier)), subnormals_flushed():
         for _ in loop_while(lambda: position.value < stop):
             micro, step = locate(job, plan, position.value, memory.partials[parity.value])
-            with when(job.input_split > 0):
-                multiply_split_inputs(buffers, examples.rows, micro, worker)
+            with when(memory.sections.count > 1):
+                multiply_sections(buffers, memory, examples.rows, micro, worker)
                 wait_for_all(barrier, threads)
             propagate(buffers, memory, examples, micro, worker)
             wait_for_all(barrier, threads)
