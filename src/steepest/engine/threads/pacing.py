@@ -29,6 +29,7 @@ class Pacer:
         powers = (2**power for power in range(most_threads.bit_length()))
         self._counts = sorted({most_threads, *powers}, reverse=True)
         self._clock = 0.0  # Seconds of work so far.
+        self._wasted = 0.0  # Seconds that lost trials have cost.
         self._pace: dict[int, float] = {}  # Seconds a row, when each count last ran.
         self._last_used = dict.fromkeys(self._counts, 0.0)
         self._wait = dict.fromkeys(self._counts, _FIRST_WAIT)
@@ -37,7 +38,8 @@ class Pacer:
 
     def _begin(self, threads: int) -> None:
         self._threads, self._slice = threads, _SHORTEST_SLICE
-        self._lead = self._saved = 0.0
+        # Seconds saved since this count began; and the same, but never more than _MOST_LEAD.
+        self._saved = self._lead = 0.0
         self._is_cold = threads > 1 and threads not in self._pace
 
     def next_slice(self) -> tuple[int, int | None]:
@@ -78,8 +80,11 @@ class Pacer:
         saved = rows * self._pace[rival] - seconds
         self._saved, self._lead = self._saved + saved, min(self._lead + saved, _MOST_LEAD)
         fit_seconds = self._clock + rows_left * self._pace[rival]
-        grace = min(max(_GRACE_SHARE * fit_seconds, _LEAST_GRACE), _MOST_GRACE)
+        grace = min(max(_GRACE_SHARE * fit_seconds - self._wasted, _LEAST_GRACE), _MOST_GRACE)
         if self._lead < -grace * (threads > rival):
-            longer = min(max(_BACKOFF * self._wait[threads], _SHORTEST_WAIT), _LONGEST_WAIT)
+            longer = min(_BACKOFF * max(self._wait[threads], _SHORTEST_WAIT), _LONGEST_WAIT)
             self._wait[threads] = _SHORTEST_WAIT if self._saved > 0 else longer
+            self._wasted -= min(self._saved, 0)
             self._begin(rival)
+        elif self._lead < 0:
+            self._slice = 2 * _SHORTEST_SLICE  # Keep a close watch.
