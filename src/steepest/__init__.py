@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from . import datasets, plots, textbook
     from .gradcheck import assert_gradient, check_gradient
+    from .images.classifier import ImageClassifier
     from .mlp.classifier import MLPClassifier
     from .mlp.regressor import MLPRegressor
     from .network import Network
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ImageClassifier",
     "MLPClassifier",
     "MLPRegressor",
     "Network",
@@ -33,6 +35,7 @@ __all__ = [
 
 # Numba and scikit-learn take seconds to import, so each name waits until it is asked for.
 _HOMES = {
+    "ImageClassifier": "images.classifier",
     "MLPClassifier": "mlp.classifier",
     "MLPRegressor": "mlp.regressor",
     "Network": "network",

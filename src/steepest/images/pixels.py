@@ -61,8 +61,7 @@ def grid_of(shape: Shape) -> Grid:
     return Grid(x, y, places[0, 0, channel], places.shape[1], places.shape[0], right, down)
 
 
-def as_pixels(images: Any) -> ndarray:
-    """Bytes if they are integers that fit, or else floats. Larger integers are divided by 255."""
+def as_numbers(images: Any) -> ndarray:
     try:
         array = np.asarray(images)
         array = array.astype(float) if array.dtype == object else array
@@ -72,15 +71,22 @@ def as_pixels(images: Any) -> ndarray:
         raise ValueError(f"The images must be numbers, but their type is {array.dtype}.")
     if array.ndim < 2 or not array.size:
         raise ValueError(f"There are no images in an array of shape {array.shape}.")
-    if array.dtype in PIXEL_TYPES:
-        return array
-    if array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= WHITE:
-        return array.astype(np.uint8)
-    return as_floats(array)
+    return array
 
 
-def as_floats(pixels: ndarray) -> ndarray:
-    """In a model's units: integers are divided by 255, as by ``load_mnist``, and floats stay."""
-    if pixels.dtype.kind in "iu":
-        return np.divide(pixels, WHITE, dtype=np.float32)
-    return pixels if pixels.dtype in PIXEL_TYPES else pixels.astype(np.float32)
+def as_stack(images: Any, image_shape: Any = None) -> ndarray:
+    """The same numbers, in a type that the engine can warp. Flat rows become images."""
+    array = as_numbers(images)
+    shape, entries = array.shape[1:], array[0].size
+    if image_shape is not None:
+        asked = parse_shape(image_shape)
+        shape = asked if array.ndim == 2 else shape
+        sides, asked_sides = (height_width_channels(each)[:2] for each in (shape, asked))
+        if math.prod(shape) != entries or sides != asked_sides:
+            raise ValueError(f"Images of shape {array.shape[1:]} are not {shape_text(asked)}.")
+    elif array.ndim == 2:
+        shape = square_shape(entries) or shape
+    if array.dtype not in PIXEL_TYPES:
+        are_bytes = array.dtype.kind in "biu" and array.min() >= 0 and array.max() <= WHITE
+        array = array.astype(np.uint8 if are_bytes else np.float32)
+    return array.reshape(-1, *shape)

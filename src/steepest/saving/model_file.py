@@ -9,6 +9,7 @@ from .parts import from_json, to_json
 
 # The module here that describes, restores and exports each estimator's fitted value.
 FAMILIES = {
+    "ImageClassifier": "images",
     "MLPClassifier": "mlp",
     "MLPRegressor": "mlp",
     "TabularClassifier": "tabular",

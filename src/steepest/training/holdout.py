@@ -37,3 +37,23 @@ def split(
         np.flatnonzero(eligible), test_size=size, stratify=strata, random_state=rng
     )
     return np.concatenate([train, np.flatnonzero(~eligible)]), held
+
+
+def deal(
+    fraction: float, classes: ndarray, groups: ndarray, rng: np.random.RandomState
+) -> tuple[ndarray, ndarray]:
+    """Training and held-out row numbers, stratified, with each group's rows on one side.
+
+    Every class keeps a row to train on, so a tiny set may have none held out. Unlike ``split``,
+    it does not wait for scikit-learn to be imported.
+    """
+    _, firsts, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    # Taking every nth group, in order of class, takes its share of each class.
+    order = rng.permutation(len(firsts))
+    order = order[classes[firsts[order]].argsort(kind="stable")]
+    marks = np.floor(fraction * np.arange(len(order) + 1) + rng.uniform())
+    is_held = np.empty(len(order), bool)
+    is_held[order] = np.diff(marks) > 0
+    untrained = ~np.isin(classes, classes[~is_held[group_of_row]])
+    is_held[group_of_row[untrained]] = False
+    return np.flatnonzero(~is_held[group_of_row]), np.flatnonzero(is_held[group_of_row])

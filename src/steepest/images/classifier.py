@@ -1,0 +1,195 @@
+"""``ImageClassifier``."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import column_or_1d
+
+from ..estimators.base import Estimator, fitted_attribute
+from ..estimators.parameters import RULES, check_parameters, either, one_of
+from ..support.storage import PathLike
+from ..support.threads import permitted_threads
+from ..training.targets import checked_weights
+from . import folders, pictures
+from .pixels import Shape, as_numbers, as_stack, parse_shape
+from .settings import SOLVERS, Settings
+from .train import Labelled, train
+
+_LEFT_TO_THE_RECIPE = ("hidden_layer_sizes", "learning_rate_init", "max_iter")
+_RULES = {name: either(RULES[name], one_of([None])) for name in _LEFT_TO_THE_RECIPE} | {
+    "batch_size": either(RULES["max_iter"], one_of([None])),
+    "dropout": RULES["input_dropout"],
+    "loss": one_of(["log_loss", "logistic"]),
+    "solver": one_of(SOLVERS),
+}
+
+
+class ImageClassifier(ClassifierMixin, Estimator):
+    """A fully connected network for small images, which it warps anew in every epoch.
+
+    Images are a stack of shape (n, height, width) or (n, height, width, channels), flat rows, or
+    picture files: a folder, one file, or a list of files. Integers run from 0 to 255.
+
+    >>> from sklearn.datasets import load_digits
+    >>> images, labels = load_digits().images, load_digits().target
+    >>> model = ImageClassifier(effort=0.1, random_state=0).fit(images[::2], labels[::2])
+    >>> model.score(images[1::2], labels[1::2]) > 0.96
+    True
+
+    Parameters
+    ----------
+    effort : how much to compute. 30 takes about 30 times as long, on a wider network.
+    warps : "auto" chooses them by a short race on held-out training images. Otherwise "none", or
+        amounts such as "shift=2,rotate=10,scale=0.1,elastic=0.7,flip", as text or as a dict.
+    image_shape : (height, width) or (height, width, channels). Picture files are resized to it,
+        and flat rows are read as it. By default pictures shrink to 32×32, and rows are square.
+    hidden_layer_sizes, learning_rate_init, batch_size, max_iter : as in ``MLPClassifier``. None
+        sets them from ``effort`` and the number of images. The rate is the peak of one cycle.
+    solver : "adamw", "adam", "sgd", or "lbfgs", which uses no warps.
+    activation, loss, alpha, dropout, input_dropout, class_weight, random_state, n_jobs, verbose :
+        as in ``MLPClassifier``.
+    """
+
+    image_shape: Any
+    n_jobs: int | None
+
+    classes_ = fitted_attribute("targets.labels")
+    image_shape_ = fitted_attribute("shape")
+    warps_ = fitted_attribute("warps", "The warps that training used.")
+    n_features_in_ = fitted_attribute("mlp.reader.width")
+    n_iter_ = fitted_attribute("mlp.iterations")
+    loss_curve_ = fitted_attribute("state.losses")
+
+    def __init__(
+        self,
+        effort: float = 1.0,
+        *,
+        warps: Any = "auto",
+        image_shape: Any = None,
+        hidden_layer_sizes: Any = None,
+        activation: Any = "relu",
+        loss: str = "log_loss",
+        solver: str = "adamw",
+        learning_rate_init: float | None = None,
+        batch_size: int | None = None,
+        max_iter: int | None = None,
+        alpha: float = 0.0,
+        dropout: float = 0.0,
+        input_dropout: float = 0.0,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    @property
+    def validation_loss_curve_(self) -> list[float] | None:
+        return self._fitted().state.validation_losses or None
+
+    @property
+    def validation_scores_(self) -> list[float] | None:
+        return self._fitted().state.validation_scores or None
+
+    @property
+    def coefs_(self) -> list[ndarray]:
+        """Each layer's weights, for flat rows of pixels. Edits take effect."""
+        return self._fitted().mlp.raw_weights.lend(0)
+
+    @property
+    def intercepts_(self) -> list[ndarray]:
+        return self._fitted().mlp.raw_weights.lend(1)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        checkpoint: PathLike | None = None,
+    ) -> Self:
+        """Train on images. Without ``y``, ``X`` is a folder that has a folder for each class.
+
+        ``X_val`` and ``y_val`` are measured after each epoch.
+        ``checkpoint`` names a file to save progress to, and to resume from if it exists.
+        """
+        check_parameters(self, **_RULES)
+        settings = Settings(**self.get_params())
+        images, labels = self._labelled(X, y)
+        data, validation = (
+            Labelled(images, labels, checked_weights(sample_weight, len(images))),
+            None,
+        )
+        if X_val is not None:
+            shape = as_stack(images[:1], self.image_shape).shape[1:]
+            validation = Labelled(*self._labelled(X_val, y_val, shape))
+        self._adopt(lambda: train(data, settings, validation=validation, checkpoint=checkpoint))
+        return self
+
+    def predict(self, X: Any) -> ndarray:
+        """The likeliest label of each image. A folder's pictures come in order of their paths."""
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> ndarray:
+        """A probability for each entry of ``classes_``."""
+        return self._fitted().predict(self._images(X), self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> ndarray:
+        return self._apply(lambda mlp, rows: mlp.log_probabilities(rows, self.n_jobs), X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy. Without ``y``, ``X`` is a folder that has a folder for each class."""
+        return super().score(*self._labelled(X, y, self.image_shape_), sample_weight)
+
+    def hidden_activations(self, X: Any, layer: int = -1) -> ndarray:
+        """A hidden layer's activations, as features. The first is 0; the last, -1."""
+        return self._apply(lambda mlp, rows: mlp.hidden(rows, layer, self.n_jobs), X)
+
+    def input_gradient(self, X: Any, output: int | None = None) -> ndarray:
+        """The gradient, in each image's pixels, of column ``output`` of ``predict_proba``.
+
+        By default that is the second of two classes, and otherwise each image's likeliest.
+        """
+        return self._fitted().input_gradient(self._images(X), output, self.n_jobs)
+
+    def warp(self, X: Any, random_state: int | None = None) -> ndarray:
+        """A copy of each image, warped at random as the training images were."""
+        return self._fitted().warped(self._images(X), np.random.default_rng(random_state))
+
+    def _apply(self, function: Callable[[Any, ndarray], ndarray], X: Any) -> ndarray:
+        fitted = self._fitted()
+        return fitted.apply(lambda rows: function(fitted.mlp, rows), self._images(X))
+
+    def _images(self, X: Any) -> Any:
+        if not folders.names_files(X):
+            return X
+        return pictures.read_as(folders.find(X).paths, self.image_shape_, self._threads)
+
+    @property
+    def _threads(self) -> int:
+        return permitted_threads(self.n_jobs)
+
+    def _labelled(self, X: Any, y: Any, trained: Shape | None = None) -> tuple[ndarray, ndarray]:
+        """The training images; or, given their shape, the test images."""
+        if folders.names_files(X):
+            part = "test" if trained else "train"
+            found = folders.find_labelled(X, part) if y is None else folders.find(X)
+            y = found.labels if y is None else y
+            if trained:
+                X = pictures.read_as(found.paths, trained, self._threads)
+            else:
+                asked = None if self.image_shape is None else parse_shape(self.image_shape)
+                X = pictures.read_pictures(found.paths, asked, self._threads)
+        if y is None:
+            raise ValueError("ImageClassifier requires y to be passed, unless X is a folder.")
+        return as_numbers(X), column_or_1d(np.asarray(y), warn=True)
