@@ -32,7 +32,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr("steepest.tables.files.HEAD_BYTES", 50_000)
     monkeypatch.setattr("steepest.tables.files._BATCH_CELLS", 9000)
     monkeypatch.setattr("steepest.tables.delimited.LONGEST_ROW_BYTES", 100_000)
-    monkeypatch.setattr("steepest.tabular.long_tables._SAMPLE_ROWS", 3000)
+    monkeypatch.setattr("steepest.tabular.learning.long_tables._SAMPLE_ROWS", 3000)
 
 
 @pytest.fixture

@@ -1,3 +1,6 @@
+import threading
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -26,7 +29,7 @@ def test_a_raw_frame_needs_no_preparation():
     extras = {
         "same": 1,
         "empty": np.nan,
-        "name": [f"house {n}" for n in range(600)],
+        "name": [f"house-{n}" for n in range(600)],
         "late": np.inf,
     }
     model = TabularRegressor(random_state=0).fit(X.assign(**extras), Y)
@@ -69,7 +72,10 @@ def test_new_rows_may_be_reordered_unseen_or_missing():
     model = TabularRegressor(max_iter=8, random_state=0).fit(X, Y)
     assert_array_equal(model.predict(TEST.iloc[:, ::-1]), model.predict(TEST))
     strange = TEST.assign(town="Oslo", zip=None, area=np.nan, sold=pd.NaT, rooms=1e300)
-    assert (abs(model.predict(strange) - Y.mean()) < 5 * Y.std()).all()
+    with pytest.warns(UserWarning, match=r"far .* in 'rooms'. 300 rows have a level .* in 'town'"):
+        assert (abs(model.predict(strange) - Y.mean()) < 5 * Y.std()).all()
+    with pytest.warns(UserWarning, match="1 row has a gap, where training had none, in 'area'"):
+        model.predict(TEST[:1].assign(area=np.nan))
     with pytest.raises(ValueError, match=r"lacks columns.*'area'"):
         model.predict(TEST.drop(columns="area"))
 
@@ -106,3 +112,91 @@ def test_awkward_columns_names_and_targets():
     assert_array_equal(model.predict_proba(table.iloc[:, ::-1]), model.predict_proba(table))
     with pytest.raises(TypeError, match="collect"):
         model.predict(pl.from_pandas(X).lazy())
+
+
+def test_one_row_in_any_form_is_predicted_as_it_is_among_many():
+    model = TabularRegressor(max_iter=2, random_state=0).fit(X, Y)
+    rows = TEST.drop(columns="price")
+    with warnings.catch_warnings(action="error"):
+        expected = model.predict(rows)
+    assert_allclose(model.predict(rows[:5]), expected[:5], rtol=1e-5)
+    assert_allclose(model.predict(rows.to_dict("records")[:5]), expected[:5], rtol=1e-5)
+    assert_allclose(model.predict(rows.iloc[7].to_dict()), expected[7:8], rtol=1e-5)
+
+
+def test_a_failed_fit_leaves_the_earlier_model():
+    model = TabularRegressor(max_iter=1, random_state=0).fit(X, Y)
+    before = model.predict(X), model.oof_prediction_
+    with pytest.raises(ValueError, match="No column can be learned from"):
+        model.fit(np.ones((30, 2)), np.arange(30))
+    assert_array_equal((model.predict(X), model.oof_prediction_), before)
+
+
+def test_one_job_starts_no_thread(monkeypatch, two_cores):
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
+    model = TabularRegressor(max_iter=1, effort=0.1, n_jobs=1).fit(X, Y)
+    assert len(model.predict(pd.concat([X] * 40))) == 24_000
+
+
+def curve(rows):
+    return 2 * rows[:, 0] + np.sin(2 * rows[:, 1]) + rows[:, 2] * rows[:, 3]
+
+
+@pytest.mark.filterwarnings("ignore:The target")
+@pytest.mark.parametrize("flaw", ["infinity", "sentinel", "wild target", "wild target, huber"])
+def test_one_bad_cell_does_not_spoil_the_model(flaw):
+    rows, new = np.random.default_rng(0).normal(size=(2, 600, 4))
+    y = curve(rows)
+    if "target" in flaw:
+        y[3] = 999_999
+    else:
+        rows[3, 0] = np.inf if flaw == "infinity" else -999_999
+    loss = "huber" if "huber" in flaw else "squared_error"
+    model = TabularRegressor(effort=0.4, loss=loss, random_state=0).fit(rows, y)
+    assert model.score(new, curve(new)) > 0.85
+
+
+def test_a_huge_weight_or_a_missing_duration():
+    rows = np.random.default_rng(0).normal(size=(300, 4))
+    model = TabularRegressor(effort=0.2, random_state=0)
+    assert abs(model.fit(rows, curve(rows), np.r_[1e12, np.ones(299)]).predict(rows)).max() < 20
+    waits = np.arange(300).astype("timedelta64[s]")
+    waits[3] = np.timedelta64("NaT")
+    with pytest.raises(ValueError):
+        model.fit(rows, waits)
+
+
+def test_too_many_classes_are_refused_before_training():
+    with pytest.raises(ValueError, match="3,000 classes, and the limit is 2,000"):
+        TabularClassifier().fit(np.arange(6000.0)[:, None] % 7, np.arange(6000) // 2)
+
+
+def test_a_resumed_fit_ends_with_the_same_bits(tmp_path, monkeypatch):
+    from steepest.training.checkpoint import Checkpoint
+
+    offer, offers = Checkpoint.offer, []
+
+    def offer_then_stop(self, runs, last):
+        offer(self, runs, True)
+        offers.append(last)
+        if len(offers) == 4:
+            raise KeyboardInterrupt
+
+    model = TabularRegressor(max_iter=8, effort=0.2, random_state=0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoint, "offer", offer_then_stop)
+        model.fit(X, Y, checkpoint=tmp_path / "c")
+    assert np.isnan(model.oof_score_) and np.isfinite(model.predict(X)).all()
+    resumed = model.fit(X, Y, checkpoint=tmp_path / "c").predict(X)
+    assert_array_equal(resumed, model.fit(X, Y).predict(X))
+
+
+def test_a_checkpoint_of_another_recipe_is_refused_and_left_alone(tmp_path, monkeypatch):
+    model, path = TabularRegressor(max_iter=1, effort=0.1), tmp_path / "c"
+    with monkeypatch.context() as patch:
+        patch.setattr("steepest.tabular.train.RECIPE", "format 1")
+        model.fit(X, Y, checkpoint=path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="another recipe"):
+        model.fit(X, Y, checkpoint=path)
+    assert path.read_bytes() == before

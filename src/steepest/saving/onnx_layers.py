@@ -59,12 +59,16 @@ def _classify(graph: Graph, probabilities: str, classes: Classes) -> None:
     graph.output("probabilities", probabilities, np.float32, count)
 
 
-def add_outputs(graph: Graph, predictions: str, targets: Targets, dtype: np.dtype) -> None:
+def add_outputs(
+    graph: Graph, predictions: str, targets: Targets, dtype: np.dtype, floor: float = -math.inf
+) -> None:
     """Labels and probabilities; or numbers in the user's units, of this type."""
     if isinstance(targets, Classes):
         return _classify(graph, predictions, targets)
     offset, scale = (part.astype(dtype) for part in targets.scaling[:2])
     numbers = graph.op("Add", graph.op("Mul", graph.cast(predictions, dtype), scale), offset)
+    if floor > -math.inf:
+        numbers = graph.op("Max", numbers, np.array(floor, dtype))
     if targets.outputs == 1:
         numbers = graph.op("Squeeze", numbers, np.array([1]))
     graph.output("prediction", numbers, dtype, None if targets.outputs == 1 else targets.outputs)

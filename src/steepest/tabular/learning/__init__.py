@@ -1,0 +1,1 @@
+"""The steps of training, which `tabular.train` puts in order."""

@@ -1,0 +1,166 @@
+"""One network in training: its style, its start, and the snapshots that it leaves.
+
+The optimiser follows RealMLP (Holzmüller, Grinsztajn and Steinwart, 2024): each layer's rate is
+divided by the root of its inputs, and Adam forgets quickly.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from ...engine import Examples, Objective, Optimiser, density, infer
+from ...network import Network
+from ...training.chunks import ChunkSource
+from ...training.epochs import run_epochs
+from ...training.sources import ArraySource, Source
+from ...training.state import Hooks, Recipe, State, Validation
+from ..model.bag import Member
+from ..model.coding import FLOAT, Coding
+from .folds import Fold, coded_examples
+
+
+class Style(NamedTuple):
+    has_knots: bool  # Without, the network sees only each number's smooth copy.
+    hidden: tuple[int, ...]
+    activation: str
+    start: float  # The first layer's spread. A wide one makes members differ, which bagging needs.
+    rate: float
+    schedule: str
+    epochs: int
+    dropout: float = 0.0
+
+
+# Some tables turn on thresholds and others on smooth mixtures. The blend finds out which.
+STYLES = (
+    Style(True, (96, 64), "relu", start=4, rate=0.04, schedule="waves", epochs=64),
+    Style(False, (128, 96), "silu", start=3, rate=0.1, schedule="one_cycle", epochs=36),
+)
+# When snapshots are taken, as shares of a run. The "waves" schedule rests at 1, 3, 7 and 15 of 15.
+SNAPSHOTS = (0.03, 1 / 15, 3 / 15, 7 / 15, 1.0)
+BATCH, _LEAST_BATCH, _LEAST_STEPS = 128, 32, 16
+_BIAS_RATE, _WEIGHT_DECAY = 0.1, 0.02
+_AVERAGE_WEIGHT = 0.3
+_CELLS_KEPT_CODED = 1 << 20
+
+
+class Task(NamedTuple):
+    objective: Objective
+    prior: ndarray  # The best constant logits.
+
+
+def optimiser_for(network: Network, coding: Coding, weight_decay: float) -> Optimiser:
+    factors = tuple((1 / math.sqrt(inputs), _BIAS_RATE) for inputs in network.sizes[:-1])
+    return Optimiser("adam", 0.9, 0.95, 1e-8, weight_decay, factors, coding.input_groups)
+
+
+def blank_network(coding: Coding, hidden: tuple[int, ...], activation: str, task: Task) -> Network:
+    """It predicts the prior."""
+    sizes = (coding.width, *hidden, len(task.prior))
+    network = Network(sizes, activation, task.objective.loss, dtype=FLOAT, init="zeros", n_jobs=1)
+    network.biases[-1] = task.prior
+    return network
+
+
+def epoch_at(progress: float, epochs: int) -> int:
+    return max(1, round(progress * epochs))
+
+
+class Trainee:
+    def __init__(
+        self,
+        style: Style,
+        coding: Coding,
+        fold: Fold,
+        task: Task,
+        epochs: int,
+        seed: int,
+        threads: int,
+    ) -> None:
+        self.coding, self.fold = coding, fold
+        self.state = State(np.random.RandomState(seed), dropout_seed=seed + 1)
+        self.network = blank_network(coding, style.hidden, style.activation, task)
+        self._coded: Examples | None = None
+        source = self._source(self._examples())
+        self._initialise(style, source)
+        batch = BATCH
+        while batch > _LEAST_BATCH and source.rows < _LEAST_STEPS * batch:
+            batch //= 2
+        dropout = (0.0, *[style.dropout] * len(style.hidden)) if style.dropout else ()
+        self.recipe = Recipe(
+            task.objective._replace(dropout=dropout),
+            optimiser_for(self.network, coding, _WEIGHT_DECAY),
+            batch,
+            style.rate,
+            epochs,
+            style.schedule,
+            threads=threads,
+            precision="mixed",
+        )
+        self._snapshot_epochs = {epoch_at(progress, epochs) for progress in SNAPSHOTS}
+
+    def _initialise(self, style: Style, source: Source) -> None:
+        network, rng = self.network, self.state.rng
+        for weights in network.weights[:-1]:
+            weights[:] = rng.standard_normal(weights.shape) / math.sqrt(len(weights))
+        # Summed over a number's knots, the weights make a random function that has no jumps.
+        first = network.weights[0]
+        for start, knots in zip(self.coding.starts, self.coding.rules["knots"], strict=True):
+            first[start : start + knots] = first[start : start + knots].cumsum(axis=0)
+        first *= style.start
+        examples, picks = source.sample()
+        first_layer = network.shape.up_to(1)._replace(activations=("identity",))
+        sums, _ = infer(first_layer, network.parameters, examples.rows, "identity", 1, picks=picks)
+        network.biases[0] = -sums.mean(axis=0)
+
+    def _examples(self) -> Examples:
+        """Each network codes the rows in its own way, so only a small table's are kept."""
+        coded = self._coded or coded_examples(self.coding, self.fold.matrix())
+        if len(self.fold.shared) * len(self.coding.rules) <= _CELLS_KEPT_CODED:
+            self._coded = coded
+        return coded
+
+    def _source(self, coded: Examples) -> Source:
+        if self.fold.stored is None:
+            return ArraySource(coded, self.fold.split.train)
+        encode = functools.partial(coded_examples, self.coding)
+        return ChunkSource(self.fold.stored, encode, density=density(coded.rows, self.coding.width))
+
+    def train(
+        self, progress: float, within_epoch: Callable[[float], None] | None = None
+    ) -> tuple[Network, State]:
+        """Go on until this share of the epochs is done."""
+        until = epoch_at(progress, self.recipe.epochs)
+        if until > self.state.epoch and not self.state.stopped:
+            coded = self._examples()
+            hooks = Hooks(functools.partial(self._validate, coded), within_epoch=within_epoch)
+            run_epochs(self.network, self._source(coded), self.state, self.recipe, hooks, until)
+        if until == self.recipe.epochs:
+            self.state.forget_moments()
+        return self.network, self.state
+
+    def _validate(self, coded: Examples) -> Validation:
+        """Judge a running mean of the weights, which is steadier than they are at a high rate."""
+        state, network, held = self.state, self.network, self.fold.split.held
+        if state.average is None:
+            state.average = network.parameters.copy()
+        last = state.epoch == self.recipe.epochs  # By then the rate is zero, and all is steady.
+        weight = 1 if last else max(_AVERAGE_WEIGHT, 1 / state.epoch)
+        state.average = state.average + weight * (network.parameters - state.average)
+        if state.epoch in self._snapshot_epochs:
+            state.extras[str(state.epoch)] = state.average
+        loss = state.losses[-1]
+        if len(held):
+            averaged = network.with_parameters(state.average)
+            _, loss = averaged.measure(coded, self.recipe.objective._replace(dropout=()), held)
+        return Validation(loss, -loss, -loss, state.average)
+
+    def snapshots(self) -> list[Member]:
+        epochs = sorted(map(int, self.state.extras))
+        return [self.member(self.state.extras[str(epoch)]) for epoch in epochs]
+
+    def member(self, parameters: ndarray) -> Member:
+        return Member(self.coding, self.network.with_parameters(parameters))

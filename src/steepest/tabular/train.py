@@ -1,0 +1,160 @@
+"""Train a tabular model. docs/tabular-models.md explains the steps."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from ..support.randomness import random_stream
+from ..support.storage import PathLike
+from ..support.threads import permitted_threads
+from ..tables import TrainingTable
+from ..training.checkpoint import Checkpoint, fingerprint
+from ..training.interruption import Interrupted
+from ..training.targets import Classes, Targets
+from .fitted import ColumnNote, FittedTable, History
+from .held_out import HeldOut, score_with_error
+from .learning.arranging import Arrangement, Census, arrange
+from .learning.bagging import Bagging
+from .learning.contest import Contest
+from .learning.goal import Goal, goal_of
+from .learning.problem import Problem, pose
+from .learning.spreads import learn_spread
+from .model import importance
+from .model.explaining import Reference
+from .model.ranges import Ranges
+from .second_opinion import second_opinion
+from .settings import Settings
+
+RECIPE = "tabular 2"
+_REFERENCE_ROWS = 2000
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+def train(
+    table: TrainingTable,
+    settings: Settings,
+    checkpoint: PathLike | None = None,
+    ready: Callable[[dict[str, ColumnNote], Targets], None] | None = None,
+) -> tuple[FittedTable, HeldOut]:
+    """``ready`` is called once the columns and targets are known, just before training."""
+    # Our own threads share the work. BLAS's would compete with them, and could change last bits.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        threads = permitted_threads(settings.n_jobs)
+        rng, saver = _start(table, settings, checkpoint)
+        arrangement, census = arrange(table, rng)
+        training_rows = arrangement.batch.take(arrangement.splits[-1].train)
+        goal = goal_of(census.targets, training_rows, settings)
+        problem = pose(arrangement, table.schema, goal, census.rows, threads)
+        blank = _without_members(table, problem, census, goal)
+        if ready:
+            ready(blank.columns, goal.targets)
+        bagging = Bagging(problem, settings, rng, threads)
+        try:
+            bagging.run(settings.verbose, saver)
+            contest = Contest(problem, bagging.families, arrangement.parts)
+            members = contest.winners(settings.effort, rng, threads)
+            fitted = dataclasses.replace(blank, members=members)
+            held_out = _held_out(fitted, contest, problem, arrangement, goal, settings)
+            history = History(*bagging.curves(), held_out.score, held_out.score_error)
+            fitted = dataclasses.replace(fitted, history=history)
+            return _with_extras(fitted, held_out, problem, rng), held_out
+        except KeyboardInterrupt:
+            if members := bagging.best_so_far():
+                history = History(*bagging.curves())
+                raise Interrupted(
+                    dataclasses.replace(blank, members=members, history=history)
+                ) from None
+            raise
+
+
+def _start(
+    table: TrainingTable, settings: Settings, checkpoint: PathLike | None
+) -> tuple[np.random.RandomState, Checkpoint | None]:
+    rng = random_stream(settings.random_state)
+    if checkpoint is None:
+        return rng, None
+    start = () if settings.random_state is None else tuple(rng.get_state())
+    digest = fingerprint(table.fingerprint(), *start)
+    if settings.random_state is None:  # A resumed run must deal the same folds.
+        rng = np.random.RandomState(int(digest[:8], 16))
+    return rng, Checkpoint(checkpoint, digest, settings._asdict(), RECIPE)
+
+
+def _without_members(
+    table: TrainingTable, problem: Problem, census: Census, goal: Goal
+) -> FittedTable:
+    used, notes = {feature.column for feature in problem.features}, {}
+    for name in table.schema.names:
+        gaps = f"{census.gaps[name]:,} missing" if census.gaps[name] and name in used else ""
+        notes[name] = "; ".join(
+            filter(None, [problem.notes.get(name), gaps, table.notes.get(name)])
+        )
+    codings, features = problem.codings, problem.features
+    # A sample may have missed a gap that the census saw.
+    had_gaps = np.repeat([census.gaps[f.column] > 0 for f in features], [f.width for f in features])
+    ranges = Ranges.around(features, codings.low, codings.high, had_gaps)
+    schema = table.schema.without(set(table.schema.names) - used)
+    return FittedTable(
+        schema, notes, features, ranges, [], goal.targets, goal.floor, History([], [])
+    )
+
+
+def _held_out(
+    fitted: FittedTable,
+    contest: Contest,
+    problem: Problem,
+    arrangement: Arrangement,
+    goal: Goal,
+    settings: Settings,
+) -> HeldOut:
+    question, everything = arrangement.question, arrangement.batch
+    rows, outputs = contest.blender.honest_outputs(in_time=question == "time")
+    batch, units, prediction = (
+        everything.take(rows),
+        arrangement.units[rows],
+        fitted.presented(outputs),
+    )
+    score = score_with_error(fitted.targets, batch.y, prediction, batch.weights, units)
+
+    def importance_on_one_fold() -> dict[str, float]:
+        """Only one fold's members can be measured on rows that none of them saw."""
+        number = max(n for n, fold in enumerate(problem.folds) if len(fold.split.held))
+        fold, members = problem.folds[number], contest.members_of_fold(number)
+        held = fold.split.held[
+            importance.rows_to_use(len(fold.split.held), len(fitted.schema.used))
+        ]
+        return fitted.importance_to(members, fold.matrix(held), everything.y[held])
+
+    threads = permitted_threads(settings.n_jobs)
+    return HeldOut(
+        batch.table.select([column.name for column in fitted.schema.used]),
+        batch.y,
+        batch.weights,
+        prediction,
+        units,
+        *score,
+        question,
+        rows,
+        len(everything.y if question == "time" and not arrangement.long_table else rows),
+        importance_on_one_fold,
+        lambda: (
+            second_opinion(everything, fitted.schema, goal, settings, threads)
+            if question == "rows"
+            else None
+        ),
+    )
+
+
+def _with_extras(
+    fitted: FittedTable, held_out: HeldOut, problem: Problem, rng: np.random.RandomState
+) -> FittedTable:
+    """What explanations and intervals need."""
+    whole, spread = problem.folds[-1], None
+    sample = whole.matrix(rng.permutation(whole.split.train)[:_REFERENCE_ROWS])
+    reference = Reference.of(fitted.members, sample[:, :-2])
+    if not isinstance(fitted.targets, Classes):
+        spread = learn_spread(whole, problem.codings.rules["places"], held_out, rng)
+    return dataclasses.replace(fitted, reference=reference, spread=spread)
