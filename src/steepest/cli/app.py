@@ -1,14 +1,24 @@
 """The commands. Each imports its work only when it runs, so --help is quick."""
 
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from .. import __version__
-from . import options as o
+from .image_options import ImageOptions
+from .options import (
+    Checking,
+    Data,
+    Model,
+    Predicting,
+    Reading,
+    TableOptions,
+    Target,
+    Training,
+    spreading,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -34,115 +44,64 @@ def steepest(
 
 
 @app.command()
+@spreading
 def train(
-    data: o.Data,
-    output: o.Output = None,
-    epochs: o.Epochs = None,
-    seed: o.Seed = 0,
-    checkpoint: o.Checkpoint = None,
-    report: o.Report = None,
-    threads: o.Threads = None,
-    target: o.Target = None,
-    task: o.Task = None,
-    effort: o.Effort = None,
-    drop: o.Drop = None,
-    numeric: o.Numeric = None,
-    categorical: o.Categorical = None,
-    date: o.Date = None,
-    missing: o.Missing = None,
-    header: o.Header = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
-    year_first: o.YearFirst = None,
-    layers: o.Layers = None,
-    activation: o.Activation = None,
-    loss: o.Loss = None,
-    solver: o.Solver = None,
-    rate: o.Rate = None,
-    batch_size: o.BatchSize = None,
-    l2: o.L2 = None,
-    dropout: o.Dropout = None,
-    input_dropout: o.InputDropout = None,
+    data: Data, training: Training, table: TableOptions, reading: Reading, images: ImageOptions
 ) -> None:
     """Train a model on a table or on images."""
-    given = SimpleNamespace(**locals())
     from .train import run
 
-    run(given)
+    run(data, training, table, reading, images)
 
 
 @app.command()
+@spreading
 def evaluate(
-    model: o.Model,
-    data: o.Data,
+    model: Model,
+    data: Data,
+    *,
     json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
-    target: o.Target = None,
-    header: o.Header = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
-    year_first: o.YearFirst = None,
+    target: Target = None,
+    reading: Reading,
 ) -> None:
     """Score a model on a table, or on the test images."""
-    given = SimpleNamespace(**locals())
     from .evaluate import run
 
-    run(given)
+    run(model, data, reading, target, json)
 
 
 @app.command()
-def predict(
-    model: o.Model,
-    data: o.Data,
-    output: o.Predictions = None,
-    keep: o.Keep = None,
-    header: o.Header = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
-    year_first: o.YearFirst = None,
-) -> None:
-    """Write a prediction for each row, or for each test image."""
-    given = SimpleNamespace(**locals())
+@spreading
+def predict(model: Model, data: Data, predicting: Predicting, reading: Reading) -> None:
+    """Write a prediction for each row, or for each image."""
     from .predict import run
 
-    run(given)
+    run(model, data, predicting, reading)
 
 
 @app.command()
+@spreading
 def check(
     data: Annotated[str | None, Argument(help="Images to use in place of random rows.")] = None,
-    layers: Annotated[str, Option("--layers", "--hidden", help="Hidden layers' sizes.")] = "7,5",
-    activation: o.ActivationName = "tanh",
-    loss: o.LossName = "softmax",
-    l2: Annotated[float, Option(min=0, help="The L2 penalty.")] = 0.1,
-    dtype: Literal["float64", "float32"] = "float64",
-    seed: o.Seed = 0,
+    *,
+    checking: Checking,
 ) -> None:
     """Hold the engine's gradient against finite differences, layer by layer."""
-    given = SimpleNamespace(**locals())
     from .check import run
 
-    run(given)
+    run(data, checking)
 
 
 @app.command()
 def export(
-    model: o.Model,
-    output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")],
+    model: Model, output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")]
 ) -> None:
     """Write a model as an ONNX graph."""
-    from ..saving.model_file import load
+    from ..saving.model_file import read
+    from ..saving.onnx_file import export
     from .console import say
     from .paths import check_outputs
 
     check_outputs([model], [output])
-    load(model).to_onnx(output)
+    export(read(model), output)
     say(f"Wrote {output}.")

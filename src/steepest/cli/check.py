@@ -1,28 +1,28 @@
 """``steepest check``."""
 
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 
 from ..network import Network
 from .console import say
 from .images import layer_sizes, read_images
+from .options import Checking
 
 _ROWS, _INPUTS, _OUTPUTS = 20, 6, 3
 
 
-def run(options: SimpleNamespace) -> None:
+def run(data: str | None, options: Checking) -> None:
     rng = np.random.default_rng(options.seed)
     X, labels, outputs = (
         rng.normal(size=(_ROWS, _INPUTS)),
         rng.integers(_OUTPUTS, size=_ROWS),
         _OUTPUTS,
     )
-    if options.data:
-        images = read_images(options.data, "train")
+    if data:
+        images = read_images(data, "train")
         if images is None:
-            raise ValueError(f"{options.data} is a table, but check takes images or nothing.")
+            raise ValueError(f"{data} is a table, but check takes images or nothing.")
         classes, labels = np.unique(images.labels, return_inverse=True)
         X, labels, outputs = images.rows[:_ROWS] / images.rows.max(), labels[:_ROWS], len(classes)
     sizes = [X.shape[1], *layer_sizes(options.layers), outputs]

@@ -1,68 +1,57 @@
 """``steepest evaluate``."""
 
 import json
-from types import SimpleNamespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy import ndarray
-
-from ..saving.model_file import load
-from ..tables import cells
-from ..tables.kinds import overridden
-from ..tables.target_column import doubts_about_numbers, read_target
-from .console import count, note, say
-from .inputs import Input, is_multilabel
-from .scores import Scores
-
-
-def _class_numbers(labels: ndarray, classes: ndarray) -> ndarray:
-    """By their text, since 1 in one file is "1" in another. An unknown label gets -1."""
-    given, known = (cells.as_categories(pa.array(each)) for each in (labels, classes))
-    exact = pc.index_in(pa.array(labels).cast(pa.string()), pa.array(classes).cast(pa.string()))
-    return pc.coalesce(exact, pc.index_in(given, known)).fill_null(-1).to_numpy()
+from ..report.scores import Scorer
+from ..saving.model_file import read
+from ..support.words import count
+from ..tables import class_numbers, doubts_about_numbers
+from ..training.targets import Classes
+from .console import note, say
+from .images import predict_images
+from .inputs import Predicted, TableInput, event_of
+from .options import Reading
+from .scores import show_scores
 
 
-def run(options: SimpleNamespace) -> None:
-    model = load(options.model)
-    data, classes = Input(model, options), getattr(model, "classes_", None)
-    if data.images and not len(data.images.labels):
-        raise ValueError(f"{options.data} holds no labels to score against.")
-    if not data.images:
-        if data.target is None:
-            raise ValueError(f"Which column of {options.data} is the target? Give --target.")
-        data.target = data.table.counterpart(data.target, getattr(model, "column_types_", ()))
-    scores, unlabelled, unknown, doubts = Scores(), 0, 0, list[str]()
-    kind = model.fitted_.origin.get("target_kind", "number" if classes is None else "category")
-    (kind,) = overridden({"": kind}, options.decimal, None).values()
-    with data.locating_bad_cells():
-        for batch, outputs in data.batches():
-            if data.images:
-                true = data.images.labels
-            else:
-                present, true = read_target(batch, data.target, kind, classifies=False)
-                outputs, unlabelled = outputs[present], unlabelled + len(present) - len(true)
-            if outputs.ndim != (1 if classes is None else 2) or is_multilabel(model):
-                raise ValueError(f"{options.model} predicts several targets; evaluate scores one.")
-            if not len(true):
-                continue
-            if classes is None:
-                scores.add_numbers(true, outputs)
-                doubts = doubts or doubts_about_numbers(true)
-            else:
-                numbers = _class_numbers(true, classes)
-                scores.add_classes(numbers, outputs)
-                unknown += int((numbers < 0).sum())
-    if unknown == scores.rows:
-        raise ValueError(f"No row of {options.data} has a target that {options.model} knows.")
+def run(model: Path, data: str, reading: Reading, target: str | None, as_json: bool) -> None:
+    saved = read(model)
+    fitted, targets = saved.fitted, saved.fitted.targets
+    classes = targets.labels if isinstance(targets, Classes) else None
+    if targets.multilabel if classes is not None else targets.outputs > 1:
+        raise ValueError(f"{model} predicts several targets; evaluate scores one.")
+    scorer = Scorer() if classes is None else Scorer(classes, event_of(fitted))
+    images, unknown, doubts = predict_images(saved, data), 0, list[str]()
+    for outputs, true, _ in _of_table(fitted, data, reading, target) if images is None else images:
+        if true is None:
+            raise ValueError(f"{data} holds no labels to score against.")
+        if classes is None:
+            doubts = doubts or doubts_about_numbers(true)
+        else:
+            true = class_numbers(true, classes)
+            unknown += int((true < 0).sum())
+        scorer.add(true, outputs)
+    if unknown == scorer.rows:
+        raise ValueError(f"No row of {data} has a target that {model} knows.")
     for doubt in doubts:
         note(doubt)
-    if unlabelled:
-        note(f"Left out {count(unlabelled, 'row')} without a target.")
     if unknown:
         note(f"Counted as wrong {count(unknown, 'row')} with a label that was not trained on.")
-    say(
-        json.dumps(scores.result())
-        if options.json
-        else f"On {count(scores.rows, 'row')}: {scores}."
-    )
+    scores = scorer.scores()
+    if as_json:
+        say(json.dumps(scores.to_json()))
+    else:
+        show_scores(f"On {count(scores.rows, 'row' if images is None else 'image')}:", scores)
+
+
+def _of_table(fitted: Any, data: str, reading: Reading, target: str | None) -> Iterator[Predicted]:
+    rows = TableInput(fitted, reading.file(data), target)
+    for table, true in rows.reader.labelled(isinstance(fitted.targets, Classes)):
+        yield Predicted(rows.predict(table), true)
+    for remark in rows.remarks():
+        note(remark)
+    if rows.reader.unlabelled:
+        note(f"Left out {count(rows.reader.unlabelled, 'row')} without a target.")

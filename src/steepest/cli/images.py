@@ -1,13 +1,17 @@
 """Find the images that DATA stands for."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..datasets import DOWNLOADS, fetch
 from ..images.idx import read_pair
-from ..tables.npz import read_npz
+from ..tables import parquet_files
+from ..tables.formats.npz import read_npz
+from .image_options import ImageOptions
+from .inputs import Predicted
+from .options import Reading
 
 _DIGITS_HELD_OUT = 0.25
 
@@ -21,15 +25,33 @@ class Images(NamedTuple):
         return self.pixels.reshape(len(self.pixels), -1)
 
 
+def holds_images(data: str, reading: Reading, options: ImageOptions) -> bool:
+    path = Path(data)
+    return not parquet_files(path) if path.is_dir() else read_images(data, "train") is not None
+
+
+def predict_images(saved: Any, data: str) -> list[Predicted] | None:
+    """None if ``data`` is a table."""
+    if (images := read_images(data, "test")) is None:
+        return None
+    width = 0 if hasattr(saved.fitted, "schema") else saved.fitted.network.sizes[0]
+    if images.rows.shape[1] != width:
+        shape = "×".join(map(str, images.pixels.shape[1:]))
+        takes = f"{width} inputs" if width else "a table"
+        raise ValueError(f"The model takes {takes}, but {data} has images of {shape}.")
+    true = images.labels if len(images.labels) else None
+    return [Predicted(saved.fitted.predict(images.rows), true)]
+
+
 def read_images(data: str, part: str) -> Images | None:
     """The "train" or "test" part; or None, if ``data`` is a table."""
     path = Path(data)
     pair: tuple[np.ndarray, np.ndarray] | None
     if path.is_dir():
+        if parquet_files(path):
+            return None
         if not any("idx" in file.name for file in path.iterdir()):
-            raise ValueError(
-                f"{data} is a folder with no IDX files in it. For a table, name its file."
-            )
+            raise ValueError(f"{data} is a folder with no IDX or Parquet files in it.")
         pair = read_pair(path, part)
     elif path.is_file() and "-ubyte" in path.name:
         raise ValueError(f"{data} is one IDX file. Give the folder that holds it and its fellows.")

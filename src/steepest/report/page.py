@@ -10,6 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ..support.storage import PathLike, replacing
+from .scores import Scores
 
 _TEMPLATE = """<!DOCTYPE html>
 <html lang="en">
@@ -29,6 +30,10 @@ figure.wide {{ width: 100%; }}
 .scroll {{ overflow-x: auto; }}
 table {{ border-collapse: collapse; font-size: 0.85rem; white-space: nowrap; }}
 th, td {{ padding: 0.2rem 0.6rem; border-bottom: 1px solid #dadce0; text-align: left; }}
+.figures th, .figures td {{ text-align: right; font-variant-numeric: tabular-nums; }}
+.scores {{ font-size: 1rem; font-variant-numeric: tabular-nums; }}
+.scores td:nth-child(2) {{ font-weight: 600; }}
+.scores td:last-child, .aside {{ color: #5f6368; font-size: 0.85rem; white-space: normal; }}
 </style>
 <h1>{title}</h1>
 {body}
@@ -46,17 +51,31 @@ class Page:
     def paragraph(self, text: str) -> None:
         self._parts.append(f"<p>{escape(text)}</p>")
 
-    def table(self, header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    def aside(self, text: str) -> None:
+        self._parts.append(f'<p class="aside">{escape(text)}</p>')
+
+    def scores(self, question: str, scores: Scores) -> None:
+        """A table of figures, under the question that they answer."""
+        self.paragraph(question)
+        rows = [(f.name, f.with_error, f.shown(f.baseline), f.meaning) for f in scores.figures]
+        self.table(["", "this model", "baseline", ""], rows, "scores")
+        self.aside(scores.legend)
+
+    def table(self, header: Sequence[Any], rows: Iterable[Sequence[Any]], look: str = "") -> None:
         def line(tag: str, cells: Sequence[Any]) -> str:
             return (
                 "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
             )
 
         lines = "\n".join([line("th", header), *(line("td", row) for row in rows)])
-        self._parts.append(f'<div class="scroll"><table>{lines}</table></div>')
+        self._parts.append(f'<div class="scroll"><table class="{look}">{lines}</table></div>')
 
     def plot(
-        self, draw: Callable[..., Any], *data: Any, size: tuple[float, float] = (5.2, 4)
+        self,
+        draw: Callable[..., Any],
+        *data: Any,
+        size: tuple[float, float] = (5.2, 4),
+        **options: Any,
     ) -> None:
         """Text stays text in the SVG, so the browser finds a font for any script."""
         svg = io.StringIO()
@@ -64,7 +83,7 @@ class Page:
         with matplotlib.rc_context(settings), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(size, layout="constrained")
-            draw(*data, ax=figure.add_subplot())
+            draw(*data, ax=figure.add_subplot(), **options)
             figure.savefig(
                 svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
             )

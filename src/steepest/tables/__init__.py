@@ -6,6 +6,7 @@
 from .errors import ReadError
 from .few_rows import read_few
 from .formats.lines import Expected
+from .formats.parquet import parquet_files
 from .learning import looks_like_id
 from .opening import open_file
 from .parsing.cells import count_missing
@@ -39,6 +40,7 @@ __all__ = [
     "map_rows",
     "open_file",
     "open_training",
+    "parquet_files",
     "read",
     "read_few",
     "respell",

@@ -31,9 +31,9 @@ from .typed import each_column
 
 _NUMBER = re.compile(ANY_NUMBER, re.ASCII)
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?((?:[^\W\d]|°)[^\s\d]*[23]?)")
-# A word, or two characters of a script that is written without spaces.
+# A word that starts with a letter, or two characters of a script that is written without spaces.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d{_UNSPACED}][^\s{_UNSPACED}]*")
 _EXACT_IN_A_FLOAT = 2**53
 
 

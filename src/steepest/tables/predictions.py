@@ -7,10 +7,10 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv, parquet
+from pyarrow import csv
 
 from ..support.storage import PathLike, replacing
-from .cells import decoded, is_text
+from .parsing.cells import decoded, is_string
 
 _FORMULA = r"^([\t\r]|\s*[-=+@＝＋－＠])"
 _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
@@ -27,7 +27,11 @@ def check_format(path: PathLike) -> None:
 def _defused(column: Any) -> tuple[Any, int]:
     """Put a ' before text that a spreadsheet would run. Also says how often."""
     column = decoded(column)
-    if not is_text(column):
+    if pa.types.is_nested(column.type):
+        column = pa.array(
+            [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
+        )
+    if not is_string(column):
         return column, 0
     column = column.cast(pa.large_string())
     number = pc.match_substring_regex(column, r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$")
@@ -41,7 +45,7 @@ def _defused(column: Any) -> tuple[Any, int]:
 def _write_rows(rows: pa.Table, file: IO[bytes], separator: str) -> int:
     columns, counts = zip(*map(_defused, rows.columns), strict=True)
     # Arrow quotes all text or none. None reads better, where it is safe.
-    marks = (pc.match_substring_regex(c, f'["\r\n{separator}]') for c in columns if is_text(c))
+    marks = (pc.match_substring_regex(c, f'["\r\n{separator}]') for c in columns if is_string(c))
     style = "needed" if any(pc.any(mark).as_py() for mark in marks) else "none"
     options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=style)
     csv.write_csv(pa.table(list(columns), names=rows.column_names), file, options)
@@ -63,6 +67,8 @@ def write_file(batches: Iterator[pa.Table], path: PathLike) -> int:
             separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
             with pa.output_stream(draft, "gzip" if name.endswith(".gz") else None) as file:
                 return write_csv(batches, file, separator)
+        from pyarrow import parquet
+
         first = next(batches)
         with parquet.ParquetWriter(draft, first.schema) as writer:
             for batch in itertools.chain([first], batches):

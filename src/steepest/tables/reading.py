@@ -56,8 +56,8 @@ class Reader:
         if self._knows_names and source.named:
             return source.counterparts(used, schema.names)
         # Columns whose names are 0, 1, 2 may come in another order too.
-        comparable = source.named or (schema.style.header and not source.style)
-        if comparable and set(present).issuperset(schema.names):
+        numbered = schema.style.header and not source.style and len(present) == len(schema.columns)
+        if (source.named or numbered) and set(present).issuperset(schema.names):
             return used
         if schema.target and len(present) == len(schema.columns) + 1:
             self._target = self._target or present[schema.target_place]

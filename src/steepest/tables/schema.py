@@ -57,6 +57,7 @@ class Schema:
     style: Style = dataclasses.field(default_factory=Style)
     target: Column | None = None  # Known if it was one of the table's columns.
     target_place: int = 0
+    event: str = ""  # Which of two classes a threshold, or a figure such as precision, is about.
 
     @functools.cached_property
     def used(self) -> tuple[Column, ...]:
@@ -89,6 +90,7 @@ class Schema:
             "style": self.style._asdict() | {"missing": list(self.style.missing)},
             "target": self.target and _describe(self.target),
             "target_place": self.target_place,
+            "event": self.event,
         }
 
     @classmethod
@@ -99,6 +101,7 @@ class Schema:
             Style(**saved["style"] | {"missing": tuple(saved["style"]["missing"])}),
             saved["target"] and _restore(saved["target"]),
             int(saved["target_place"]),
+            str(saved["event"]),
         )
 
     @classmethod

@@ -113,6 +113,23 @@ def choose_task(
     return classifies, Column(column.name, "category") if classifies and not integral else column
 
 
+def choose_event(y: ndarray, asked: str | None) -> str:
+    """Of two classes, the one that is asked for; or else 1, true or yes; or else the rarer.
+
+    >>> choose_event(np.array([1, 1, 0]), None), choose_event(np.array(["ok", "ok", "fraud"]), None)
+    ('1', 'fraud')
+    """
+    counted = pc.value_counts(to_arrow(y))
+    labels = [str(label) for label in counted.field("values").to_pylist()]
+    if asked is not None and not (len(labels) == 2 and asked in labels):
+        raise ReadError(f"The event must be one of two classes, and the target has {labels[:5]}.")
+    if len(labels) != 2:
+        return ""
+    rarer = min(zip(counted.field("counts").to_pylist(), labels, strict=True))[1]
+    usual = (label for label in labels if label.lower() in ("1", "+1", "1.0", "true", "yes"))
+    return asked or next(usual, rarer)
+
+
 def ends_in_total(head: pa.Table, name: str, style: Style) -> bool:
     """Whether the last row, which says "total" or has empty cells, holds the target's sum."""
     last = (cells[-1].as_py() for cells in head.columns)

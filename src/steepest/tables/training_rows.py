@@ -1,6 +1,7 @@
 """Training rows, from wherever they come, as typed batches that can be read again and again."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -22,10 +23,11 @@ from .reading import Reader, read
 from .schema import Column
 from .source import Source
 from .table_file import is_file
-from .target import doubts_about_labels, doubts_about_numbers, ends_in_total, read_target, to_vector
+from .target import choose_event, doubts_about_labels, ends_in_total, read_target, to_vector
 from .typed import as_floats, typed_table
 
 _REMEDIES = "missing", "column_types"
+_BATCHES_FOR_EVENT = 4
 _ATTACHED = "given as "  # Starts the name of a column that was given beside the table.
 _NO_FEATURES = {"groups": "the groups", "sample_weight": "the weights"}
 
@@ -59,6 +61,7 @@ def open_training(
     time: Any = None,
     X_val: Any = None,
     y_val: Any = None,
+    event: str | None = None,
     threads: int = 1,
 ) -> "TrainingTable":
     """``y``, ``sample_weight``, ``groups`` and ``time`` are each values, or a column's name.
@@ -76,6 +79,12 @@ def open_training(
     source = X if isinstance(X, Source) else open_source(X, Expected(names), "train")
     roles = {r: source.column(each) if isinstance(each, str) else each for r, each in roles.items()}
     table = TrainingTable(source, roles, column_types or {}, classifies, threads)
+    if table.classifies or event:
+        y = np.concatenate(
+            [batch.y for batch in itertools.islice(table.batches(), _BATCHES_FOR_EVENT)]
+            or [np.zeros(0)]
+        )
+        table.schema = dataclasses.replace(table.schema, event=choose_event(y, event))
     if X_val is not None:
         table.validation = table.read_validation(X_val, y_val)
     elif y_val is not None:
@@ -149,8 +158,8 @@ class TrainingTable:
             elif schema.target:
                 present, y = read_target(raw, schema.target, schema.style, self.classifies)
                 raw, rows = (raw, rows) if present.all() else (raw.filter(present), rows[present])
-                doubts = doubts_about_labels if self.classifies else doubts_about_numbers
-                self._doubts = self._doubts or doubts(y)
+                if self.classifies:
+                    self._doubts = self._doubts or doubts_about_labels(y)
             if kept < (kept := kept + len(y)):
                 others: Any = (values and values(raw, rows) for values in self._per_row)
                 yield Batch(typed_table(raw, schema.used, schema.style, self._threads), y, *others)
