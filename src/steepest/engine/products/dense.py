@@ -9,6 +9,7 @@ from ..vectors import (
     integer,
     loop,
     minimum,
+    real,
     routine,
     when,
     where,
@@ -20,6 +21,8 @@ from .zeros import WORD_BITS, nonzero_share
 _TILE_DEPTH = 128
 # Skipping zeros pays in products at least this deep, with at most this share of non-zeros.
 _SKIPPING_DEPTH, _SKIPPING_SHARE = 16, 0.76
+# Each non-zero has a cost of its own, so a narrow row allows only this share for each vector.
+_SHARE_A_VECTOR = 0.11
 # A row needs this many vectors to hide latency. Then it also beats a tile that is half empty.
 _NARROWEST_ROW, _FEWEST_TILED_ROWS = 4, 3
 
@@ -48,8 +51,9 @@ def _multiply(left: Array, right: Array, start: Array, out: Array, epilogue: Epi
 
 
 def _is_worth_skipping(left: Array, out: Array) -> Value:
-    is_wide = out.columns > (_NARROWEST_ROW - 1) * out.lanes
+    vectors = (out.columns + (out.lanes - 1)) // out.lanes
+    is_wide = vectors >= _NARROWEST_ROW
     worth = Variable(is_wide & (out.rows < _FEWEST_TILED_ROWS))
     with when(is_wide & ~worth.value & (left.columns >= _SKIPPING_DEPTH)):
-        worth.value = nonzero_share(left) < _SKIPPING_SHARE
+        worth.value = nonzero_share(left) < minimum(real(vectors) * _SHARE_A_VECTOR, _SKIPPING_SHARE)
     return worth.value

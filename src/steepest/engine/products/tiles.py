@@ -38,6 +38,7 @@ ROW_GROUP = 4
 _TILE_HEIGHTS = (
     {1: (8, 4), 2: (8, 4), 3: (8, 4)} if VECTOR_REGISTERS == 32 else {1: (8, 4), 2: (6, 2), 3: (4,)}
 )
+_DEEP = 64  # In a shallower product, a tile that takes most registers is slow to load and store.
 # In vectors, for one row at a time. With the factor and one spare, they fill sixteen registers.
 WIDEST_STRIP = 13
 
@@ -116,6 +117,8 @@ def multiply_by_tiles(
         heights, done = _TILE_HEIGHTS[len(strip)], integer(0)
         for height in heights:
             stop = out.rows if height == heights[-1] else out.rows // height * height
+            if height * len(strip) > 16:
+                stop = where(right.rows < _DEEP, 0, stop)
             for top in loop(done, stop, height):
                 with accumulating(start, out, epilogue, (top, column), height, strip) as sums:
                     left_rows = [left[top:][row] for row in range(height)]
