@@ -55,5 +55,7 @@ def _is_worth_skipping(left: Array, out: Array) -> Value:
     is_wide = vectors >= _NARROWEST_ROW
     worth = Variable(is_wide & (out.rows < _FEWEST_TILED_ROWS))
     with when(is_wide & ~worth.value & (left.columns >= _SKIPPING_DEPTH)):
-        worth.value = nonzero_share(left) < minimum(real(vectors) * _SHARE_A_VECTOR, _SKIPPING_SHARE)
+        worth.value = nonzero_share(left) < minimum(
+            real(vectors) * _SHARE_A_VECTOR, _SKIPPING_SHARE
+        )
     return worth.value

@@ -34,10 +34,3 @@ def add(left: Array, right: Array, out: Array) -> None:
 def copy(matrix: Array, out: Array) -> None:
     for row, column in vectors(out):
         out[row, column] = matrix.vector(row, column)
-
-
-@routine
-def scale_by(factors: Array, matrix: Array) -> None:
-    """Multiply each entry of ``matrix`` by its factor."""
-    for row, column in vectors(matrix):
-        matrix[row, column] = matrix.vector(row, column) * factors.vector(row, column)

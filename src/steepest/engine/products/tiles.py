@@ -44,23 +44,24 @@ WIDEST_STRIP = 13
 
 
 class Epilogue(NamedTuple):
-    """What happens to sums as they leave the registers: ReLU, or the backward step through one.
+    """What happens to sums as they leave the registers.
 
-    If ``gates`` has rows, a sum is multiplied by ``scale`` where its gate is positive, and is zero
-    elsewhere. If not, it is raised to ``floor``.
+    Going forward they are raised to ``floor``, which applies a ReLU. Going backward, which is when
+    ``slopes`` has rows, they are multiplied by their slopes. A ReLU keeps no slopes, and its values
+    stand in for them: then ``fixed_slope`` is not zero, and replaces each value that is not.
     """
 
     floor: Value
-    gates: Array | None = None  # None, in a program that never goes backward.
-    scale: Value | None = None
+    slopes: Array | None = None  # None in a program that never goes backward.
+    fixed_slope: Value | None = None
 
     def only_if(self, condition: Value) -> "Epilogue":
         """For a product taken in slabs of depth, of which only the last is finished."""
-        gates = self.gates and self.gates[: where(condition, self.gates.rows, 0)]
-        return Epilogue(where(condition, self.floor, real(-math.inf)), gates, self.scale)
+        slopes = self.slopes and self.slopes[: where(condition, self.slopes.rows, 0)]
+        return Epilogue(where(condition, self.floor, real(-math.inf)), slopes, self.fixed_slope)
 
     def from_column(self, column: Value) -> "Epilogue":
-        return self._replace(gates=self.gates and self.gates[:, column:])
+        return self._replace(slopes=self.slopes and self.slopes[:, column:])
 
 
 @contextmanager
@@ -81,19 +82,20 @@ def accumulating(
     sums = [[Variable(row.vector(j)) for j in strip] for row in rows_of(start)]
     yield sums
     totals, outs = [[total.value for total in row] for row in sums], rows_of(out)
-    floor, gates, scale = epilogue
-    for gated in cases(gates.rows > 0, (False, True)) if gates else (False,):
-        if gated:
-            assert gates and scale is not None
-            factor, gate_rows = out.zeros().like(scale), rows_of(gates)
+    floor, slopes, fixed_slope = epilogue
+    zeros = out.zeros()
+    for backward in cases(slopes.rows > 0, (False, True)) if slopes else (False,):
+        if backward:
+            assert slopes and fixed_slope is not None
+            fixed, slope_rows = zeros.like(fixed_slope), rows_of(slopes)
+            is_fixed = fixed > zeros
         else:
-            least = out.zeros().like(floor)
+            least = zeros.like(floor)
         for i in range(rows):
             for j, total in zip(strip, totals[i], strict=True):
-                if gated:
-                    outs[i][j] = where(
-                        gate_rows[i].vector(j) > out.zeros(), total * factor, out.zeros()
-                    )
+                if backward:
+                    slope = slope_rows[i].vector(j)
+                    outs[i][j] = total * where(is_fixed & (slope > zeros), fixed, slope)
                 else:
                     outs[i][j] = maximum(total, least)
 

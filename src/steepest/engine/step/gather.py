@@ -7,7 +7,7 @@ from ..rules.dropout import drop_entries
 from ..vectors import Array, Value, Variable, integer, loop, maximum, minimum, routine, when
 from ..vectors.host import CACHE_LINE
 
-_ROWS_AHEAD, _ENTRIES_AHEAD = 4, 400  # How far ahead to prefetch.
+_ROWS_AHEAD, _ENTRIES_AHEAD = 4, 1600  # How far ahead to prefetch.
 ENTRY_GROUP = 16  # Each sparse row starts at a multiple of this, so that it has whole vectors.
 
 

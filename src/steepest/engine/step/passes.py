@@ -7,7 +7,6 @@ from typing import NamedTuple
 from ..memory.layout import LOSS_ROWS
 from ..memory.records import Examples
 from ..products.dense import multiply
-from ..products.elementwise import scale_by
 from ..products.mixed import Panels, multiply_mixed
 from ..products.tiles import Epilogue
 from ..products.transposed import multiply_transposed, transpose
@@ -54,10 +53,10 @@ class Buffers(NamedTuple):
         return self.scratch.view(self.job.zeros)
 
     def epilogue(self, floor: Value | float = -math.inf) -> Epilogue:
-        """One with no gates."""
+        """One that multiplies by no slopes."""
         if not self.trains:
             return Epilogue(real(floor))
-        return Epilogue(real(floor), self.zeros()[:0], real(1))
+        return Epilogue(real(floor), self.zeros()[:0], real(0))
 
     def multiply(
         self, layer: Record, left: Array, right: Array, start: Array, out: Array, finish: Epilogue
@@ -140,16 +139,15 @@ def backward(buffers: Buffers, rows: slice) -> None:
         layer, below = layers[layers.count - countdown], layers[layers.count - countdown - 1]
         with when(below.deltas.rows > 0):
             deltas, out = scratch.view(layer.deltas)[rows], scratch.view(below.deltas)[rows]
-            # A ReLU's slope is zero where its value is, and otherwise is dropout's factor.
-            gates = scratch.view(below.values)[rows][: where(below.floor < 0, 0, out.rows)]
-            finish = Epilogue(real(-math.inf), gates, 1 / (1 - below.dropout))
+            is_relu = below.floor.equals(0)
+            slopes = scratch.view(either(is_relu, below.values, below.slopes))
+            fixed_slope = where(is_relu, 1 / (1 - below.dropout), 0)
+            finish = Epilogue(real(-math.inf), _rows_if_present(slopes, rows), fixed_slope)
             weights = buffers.weights(layer)
             with when(layer.transposed):
                 multiply(deltas, weights, buffers.zeros(), out, finish)
             with when(~layer.transposed):
                 buffers.multiply(layer, deltas, weights.T, buffers.zeros(), out, finish)
-            with when(below.slopes.rows > 0):
-                scale_by(scratch.view(below.slopes)[rows], out)
 
 
 def sum_gradient(buffers: Buffers, block: Record, rows: slice, out: Array) -> None:
@@ -158,7 +156,7 @@ def sum_gradient(buffers: Buffers, block: Record, rows: slice, out: Array) -> No
     inputs, deltas = scratch.view(block.inputs)[rows], scratch.view(layer.deltas)[rows]
     with when(layer.transposed):
         # The inputs' padding need not be zero, but the weights' padding must stay so.
-        unpad = Epilogue(real(-math.inf), scratch.view(job.real_inputs), real(1))
+        unpad = Epilogue(real(-math.inf), scratch.view(job.real_inputs), real(0))
         multiply(deltas.T, inputs, buffers.zeros(), out, unpad)
     with when(~layer.transposed):
         buffers.multiply(layer, inputs.T, deltas, buffers.zeros(), out, buffers.epilogue())
