@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..vectors import Array, Record, Value, Variable, choose, loop, routine
+from ..vectors import Array, Record, Value, Variable, choose, loop, routine, when
 from ..vectors.elementary import sqrt
 
 
@@ -62,23 +62,35 @@ RULES = {rule.__name__: rule for rule in (descent, momentum, nesterov, adam, rep
 MOMENTS = {"descent": 0, "momentum": 1, "nesterov": 1, "adam": 2, "report": 1}
 
 
+_PREFETCHED_BYTES = 6144  # Another core may have written the sums.
+
+
 @routine
-def update(job: Record, step: Step, sums: Array, more_sums: Array, state: State) -> Value:
+def update(
+    job: Record, step: Step, sums: Array, more_sums: Array, state: State, row_factors: Array
+) -> Value:
     """Take one step, and return the old weights' sum of squares.
 
-    The gradient is (sums + more_sums + l2·weights)·per_weight. All matrices have one shape.
+    sums, more_sums  (rows, units)  the gradient is (sums + more_sums + l2·weights)·per_weight
+    state            (rows, units)
+    row_factors      (2, rows)      multiply each row's rate, and its shrink; or have no rows
     """
-    rate, shrink, per_weight, l2 = step
-    weights = state.weights
-    squares = Variable(weights.zeros())
+    weights, zeros = state.weights, state.weights.zeros()
+    squares, ahead = Variable(zeros), _PREFETCHED_BYTES // weights.itemsize
     for rule in choose(job.rule, RULES):
         for row in loop(0, weights.rows):
-            row_squares = Variable(weights.zeros())  # Short chains of sums can overlap.
+            rate, shrink = Variable(zeros.like(step.rate)), Variable(zeros.like(step.shrink))
+            with when(row_factors.rows > 0):
+                rate.value *= row_factors[0, row]
+                shrink.value *= row_factors[1, row]
+            row_squares = Variable(zeros)  # Short chains of sums can overlap.
             for column in loop(0, weights.columns, weights.lanes):
                 at = row, column
+                sums.prefetch(row, column + ahead)
+                more_sums.prefetch(row, column + ahead)
                 w = weights.vector(*at)
                 row_squares.value += w * w
-                g = (sums.vector(*at) + more_sums.vector(*at) + l2 * w) * per_weight
-                weights[at] = shrink * w - rule(g, rate, job, state, at)
+                g = (sums.vector(*at) + more_sums.vector(*at) + step.l2 * w) * step.per_weight
+                weights[at] = shrink.value * w - rule(g, rate.value, job, state, at)
             squares.value += row_squares.value
     return squares.value.sum()

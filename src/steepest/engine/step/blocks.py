@@ -57,7 +57,7 @@ def _update(
     with when(~by_increments):
         shrink, l2 = where(block.is_bias, 1, step.shrink), where(block.is_bias, 0, step.l2)
         block_step = Step(step.rate * block.rate_factor, shrink, step.per_weight, l2)
-        penalty.value = l2 / 2 * update(job, block_step, sums, more, state)
+        penalty.value = l2 / 2 * update(job, block_step, sums, more, state, more[:0])
     return penalty.value
 
 

@@ -75,8 +75,9 @@ def _find_bounds(columns: Array, place: Value, block_of_input: Array, bounds: Ar
         bounds[block] = place
     for entry in loop(0, columns.rows):
         bounds[block_of_input[columns[entry]] + 1] = place + entry + 1
+    latest = Variable(place)
     for block in loop(1, bounds.rows):
-        bounds[block] = maximum(bounds[block], bounds[block - 1])
+        bounds[block] = latest.value = maximum(bounds[block], latest.value)
 
 
 def gather_targets(examples: Examples, indices: Array, targets: Array, weights: Array) -> None:

@@ -19,17 +19,18 @@ from ..vectors import (
     Record,
     Value,
     Variable,
-    integer,
+    cases,
     loop,
     maximum,
     real,
     routine,
     vectors,
     when,
+    where,
 )
 
 # A block's gates are an array of (planes, 2, rows). The middle axis is _OWN or _GROUP.
-PLANES = GATES, FIRST_MOMENT, SECOND_MOMENT, SLOPES, OLD_PRODUCTS = range(5)
+PLANES = GATES, FIRST_MOMENT, SECOND_MOMENT, SLOPES, ROW_FACTORS = range(5)
 _OWN, _GROUP = 0, 1
 _RATE_FACTORS = (1.0, 2.0)
 _LEAST_GATE = 0.01
@@ -47,14 +48,21 @@ def open_gates(block_heights: list[int], dtype: np.dtype) -> ndarray:
     return gates
 
 
-def _to_increments(continues: Array, weights: Array, sums: Array) -> None:
-    """An increment moves every later knot of its group, so its gradient is the sum of theirs."""
-    for countdown in loop(1, weights.rows):
-        row = weights.rows - countdown
-        with when(continues[row] > 0):
+def _to_increments(continues: Array, weights: Array, sums: Array, stretches: Array) -> None:
+    """An increment moves every later knot of its group, so its gradient is the sum of theirs.
+
+    ``stretches`` receives each row's Σ w·∂w: the loss's slope as that whole row is scaled.
+    """
+    for countdown in loop(0, weights.rows):
+        row, stretch = weights.rows - 1 - countdown, Variable(weights.zeros())
+        for joined in cases(continues[row], (False, True)):
             for column in loop(0, weights.columns, weights.lanes):
-                weights[row, column] = weights.vector(row, column) - weights.vector(row - 1, column)
-                sums[row - 1, column] = sums.vector(row - 1, column) + sums.vector(row, column)
+                w, slope = weights.vector(row, column), sums.vector(row, column)
+                if joined:
+                    weights[row, column] = w = w - weights.vector(row - 1, column)
+                    sums[row - 1, column] = sums.vector(row - 1, column) + slope
+                stretch.value += w * slope
+        stretches[row] = stretch.value.sum(weights.element)
 
 
 def _from_increments(continues: Array, weights: Array) -> None:
@@ -64,31 +72,14 @@ def _from_increments(continues: Array, weights: Array) -> None:
                 weights[row, column] = weights.vector(row, column) + weights.vector(row - 1, column)
 
 
-def _dot(left: Array, right: Array) -> Value:
-    total = Variable(left.zeros())
-    for at in vectors(left):
-        total.value += left.vector(*at) * right.vector(*at)
-    return total.value.sum()
-
-
-def _find_gate_slopes(continues: Array, planes: Array, weights: Array, sums: Array) -> None:
-    """For w = gate·v, the loss's slope in the gate is Σ w·∂w / gate."""
-    gates, slopes = planes[GATES], planes[SLOPES]
-    group_start, group_total = Variable(integer(0)), Variable(real(0))
-
-    def end_group(end: Value) -> None:
-        for member in loop(group_start.value, end):
-            slopes[_GROUP, member] = group_total.value / gates[_GROUP, end - 1]
-        group_start.value, group_total.value = end, real(0)
-
-    for row in loop(0, weights.rows):
-        with when(continues[row].equals(0)):
-            end_group(row)
-        stretch = _dot(weights[row : row + 1], sums[row : row + 1])
-        slopes[_OWN, row] = stretch / gates[_OWN, row]
-        planes[OLD_PRODUCTS, 0, row] = gates[_OWN, row] * gates[_GROUP, row]
-        group_total.value += stretch
-    end_group(weights.rows)
+def _sum_by_group(continues: Array, numbers: Array, out: Array) -> None:
+    """Each entry of ``out`` is the sum of the numbers in its group. Nothing branches."""
+    total = Variable(numbers[0].like(0))
+    for row in loop(0, numbers.rows):
+        out[row] = total.value = where(continues[row] > 0, total.value, 0) + numbers[row]
+    for countdown in loop(1, numbers.rows):
+        row = numbers.rows - countdown
+        out[row - 1] = total.value = where(continues[row] > 0, total.value, out[row - 1])
 
 
 @routine
@@ -109,18 +100,25 @@ def update_increments(
     sums       (rows, units)      the gradient, which is overwritten
     state      (rows, units)
     """
-    weights, (rate, shrink, per_weight, _) = state.weights, step
-    _to_increments(continues, weights, sums)
-    _find_gate_slopes(continues, planes, weights, sums)
-    gates = State(*(planes[n, :, : weights.rows] for n in (GATES, FIRST_MOMENT, SECOND_MOMENT)))
+    rate, shrink, per_weight, _ = step
+    gates, first, second, slopes, factors = (planes[n, :, : sums.rows] for n in PLANES)
+    _to_increments(continues, state.weights, sums, slopes[_OWN])
+    _sum_by_group(continues, slopes[_OWN], slopes[_GROUP])
+    for at in vectors(gates):
+        slopes[at] = slopes.vector(*at) / gates.vector(*at)  # Since w = gate·v.
+    for row in loop(0, gates.columns, gates.lanes):
+        factors[1, row] = gates.vector(_OWN, row) * gates.vector(_GROUP, row)
+
     for kind, factor in enumerate(_RATE_FACTORS):
         gate_step = Step(factor * rate, 1 - factor * (1 - shrink), per_weight, real(0))
-        update(job, gate_step, planes[SLOPES, kind:], zeros, gates.rows(kind, kind + 1))
-    for at in vectors(gates.weights):
-        gates.weights[at] = maximum(gates.weights.vector(*at), _LEAST_GATE)
-    for row in loop(0, weights.rows):
-        gate = real(gates.weights[_OWN, row] * gates.weights[_GROUP, row])
-        growth = gate / planes[OLD_PRODUCTS, 0, row]
-        row_step = Step(rate * rate_factor * gate, shrink * growth, per_weight, real(0))
-        update(job, row_step, sums[row:], zeros, state.rows(row, row + 1))
-    _from_increments(continues, weights)
+        gate_state = State(gates, first, second).rows(kind, kind + 1)
+        update(job, gate_step, slopes[kind:], zeros, gate_state, zeros[:0])
+    for at in vectors(gates):
+        gates[at] = maximum(gates.vector(*at), _LEAST_GATE)
+
+    # A row moves at the pace of its gates, and grows as they have just grown.
+    for row in loop(0, gates.columns, gates.lanes):
+        factors[0, row] = product = gates.vector(_OWN, row) * gates.vector(_GROUP, row)
+        factors[1, row] = product / factors.vector(1, row)
+    update(job, Step(rate * rate_factor, shrink, per_weight, real(0)), sums, zeros, state, factors)
+    _from_increments(continues, state.weights)

@@ -112,10 +112,10 @@ class Value:
         assert self.lanes
         return Value(ir.Constant(self._shaped(INT32), list(range(self.lanes))))
 
-    def sum(self) -> Value:
-        """The sum of the lanes, in float64."""
+    def sum(self, element: ir.Type = FLOAT64) -> Value:
+        """The sum of the lanes."""
         assert self.lanes
-        total = self.astype(FLOAT64)
+        total = self.astype(element)
         for level in range(self.lanes.bit_length() - 1):
             total += shuffle(total, total, [lane ^ 1 << level for lane in range(self.lanes)])
         return Value(builder.get().extract_element(total.ir, INT32(0)))
