@@ -1,4 +1,12 @@
-"""What the benchmarks share: data, timing, and running each contender in a process of its own."""
+"""What the benchmarks share: data, timing, and running each contender in a process of its own.
+
+The data is public or generated, so anyone can repeat the figures:
+
+- MNIST (LeCun, Cortes and Burges) and Fashion-MNIST (Xiao, Rasul and Vollgraf) are downloaded by
+  `steepest.datasets`. Local copies are used if there are any: MNIST's four files in
+  STEEPEST_SHARED/data/mnist, and Debian's package dataset-fashion-mnist.
+- Other rows come from `table`, with a fixed seed.
+"""
 
 import functools
 import json
@@ -13,6 +21,7 @@ import numpy as np
 
 warnings.filterwarnings("ignore", message=".*(Maximum iterations|converge)")
 CORES = len(os.sched_getaffinity(0))
+COMMAND = [sys.executable, "-m", "steepest"]
 
 
 def shared(name):
@@ -51,6 +60,13 @@ def best_seconds(function, repeats, enough=float("inf")):
     return min(seconds), result
 
 
+def command_seconds(command, repeats=5, **environment):
+    def run():
+        subprocess.run(command, capture_output=True, check=True, env=os.environ | environment)
+
+    return best_seconds(run, repeats)[0]
+
+
 def in_process(script, *arguments, cores=CORES):
     """The JSON that a script prints last, when held to some cores.
 
@@ -70,9 +86,31 @@ def in_process(script, *arguments, cores=CORES):
 
 
 def product_rate(dtype="float32"):
-    """The machine's floating-point operations a second, on a large BLAS product."""
-    matrix = np.ones((3000, 3000), dtype)
-    return 2 * 3000**3 / best_seconds(lambda: matrix @ matrix, 4)[0]
+    """Floating-point operations a second on a large product: NumPy's, or PyTorch's in bfloat16.
+
+    It has a process of its own, since BLAS's threads go on spinning afterwards.
+    """
+    return in_process(__file__, dtype)
+
+
+def _time_product(dtype, size=3072):
+    matrix = np.random.default_rng(0).random((size, size))
+    if dtype == "bfloat16":
+        import torch
+
+        matrix = torch.from_numpy(matrix).bfloat16()
+    else:
+        matrix = matrix.astype(dtype)
+    return 2 * size**3 / best_seconds(lambda: matrix @ matrix, 5, enough=2)[0]
+
+
+def processor():
+    """Its model, LLVM's name for it, and the cores in use."""
+    from llvmlite import binding
+
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")
+    return f"{model} ({binding.get_host_cpu_name()}), {CORES} cores"
 
 
 def print_row(*cells):
@@ -82,3 +120,7 @@ def print_row(*cells):
 def print_header(*cells):
     print_row(*cells)
     print_row(*["---"] * len(cells))
+
+
+if __name__ == "__main__":
+    print(_time_product(sys.argv[1]))

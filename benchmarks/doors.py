@@ -1,6 +1,8 @@
 """Each way in to the library and the command, beside its fastest peer.
 
-python benchmarks/doors.py [DOOR...]
+python benchmarks/doors.py [DOOR...] [--alone]
+
+Iris and the digits come with scikit-learn. `common` says where the other data comes from.
 """
 
 import contextlib
@@ -16,15 +18,24 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from common import CORES, best_seconds, images, in_process, print_header, print_row, shared, table
+from common import (
+    COMMAND,
+    CORES,
+    best_seconds,
+    command_seconds,
+    images,
+    in_process,
+    print_header,
+    print_row,
+    shared,
+    table,
+)
 from sklearn import datasets, neural_network
 from sklearn.model_selection import GridSearchCV
-from trainers import TRAINERS, Recipe
 
 import steepest
 
 LIBRARIES = {"steepest": steepest, "sklearn": neural_network}
-COMMAND = [sys.executable, "-m", "steepest"]
 
 
 def each_call(function, calls):
@@ -83,7 +94,7 @@ def _predictor(library, rows):
 
 
 def one_row(library):
-    return each_call(_predictor(library, 1), 2000)
+    return each_call(_predictor(library, 1), 100 if library == "sklearn" else 5000)
 
 
 def many_rows(library):
@@ -111,21 +122,11 @@ def early_stopping(library):
     return each_call(lambda: model.fit(X, y), 1)
 
 
-def to_98_percent(library):
-    """Of 48 recipes, the quickest to reach 98% on images held out from the training set."""
-    (X, y), (X_test, y_test) = images("mnist")
-    recipe = Recipe((104, 104), 128, rate=0.008, epochs=3, one_cycle=True, smoothing=0.1)
-    seconds, (_, predict) = best_seconds(TRAINERS[library](recipe, X, y), 3)
-    print(f"{library}: {(predict(X_test) == y_test).mean():.2%}", file=sys.stderr)
-    return seconds
-
-
 def read_csv(library):
     import duckdb
     import pandas as pd
 
-    from steepest.tables.files import TableFile
-    from steepest.tables.training_table import TrainingTable
+    from steepest.tables import open_training
 
     rng, rows = np.random.default_rng(0), 1_000_000
     frame = pd.DataFrame(rng.normal(size=(rows, 6)).round(4), columns=list("abcdef")).assign(
@@ -138,71 +139,28 @@ def read_csv(library):
         frame.to_csv(path := f"{folder}/t.csv", index=False)
         readers = {
             "steepest": lambda: list(
-                TrainingTable(TableFile(path), "price", {}, None).stream.read()
+                open_training(path, "price", classifies=False, threads=CORES).batches()
             ),
             "duckdb": lambda: duckdb.read_csv(path).to_arrow_table(),
         }
         return best_seconds(readers[library], 4)[0]
 
 
-def _seconds_of(command, repeats=5, **options):
-    return best_seconds(
-        lambda: subprocess.run(command, capture_output=True, check=True, **options), repeats
-    )[0]
-
-
 def mnist_command(library):
-    """The whole command, against scikit-learn's default fit alone."""
+    """The whole command, against scikit-learn's default fit alone. Both print their accuracy."""
     if library == "sklearn":
-        X, y = images("mnist")[0]
-        return best_seconds(lambda: neural_network.MLPClassifier(random_state=0).fit(X, y), 1)[0]
+        (X, y), test = images("mnist")
+        model = neural_network.MLPClassifier(random_state=0)
+        seconds = best_seconds(lambda: model.fit(X, y), 1)[0]
+        print(f"scikit-learn, on the test images: {model.score(*test):.2%}", file=sys.stderr)
+        return seconds
     with tempfile.TemporaryDirectory() as folder:
-        return _seconds_of([*COMMAND, "train", shared("mnist"), "-o", f"{folder}/m"], 2)
-
-
-def busy_core(library):
-    """With another process spinning: the default thread count, against one thread."""
-    X, y = table(25_600, 20, 4)
-    model = steepest.MLPClassifier(
-        (256, 256), max_iter=10, n_jobs=None if library == "steepest" else 1
-    )
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
-        try:
-            return np.mean([best_seconds(lambda: model.fit(X, y), 1)[0] for _ in range(4)][1:])
-        finally:
-            neighbour.kill()
-
-
-def import_steepest(_):
-    return _seconds_of([sys.executable, "-c", "import steepest"])
-
-
-def help_command(_):
-    return _seconds_of([*COMMAND, "--help"])
-
-
-_FIRST_FIT = """
-import time, numpy, sklearn.model_selection, sklearn.metrics
-started = time.perf_counter()
-import steepest
-steepest.MLPClassifier(max_iter=1).fit(numpy.eye(3), [0, 1, 2]).predict(numpy.eye(3))
-print(time.perf_counter() - started)
-"""
-
-
-def _first_fit(**environment):
-    command = [sys.executable, "-c", _FIRST_FIT]
-    return float(subprocess.run(command, capture_output=True, env=os.environ | environment).stdout)
-
-
-def first_ever_fit(_):
-    with tempfile.TemporaryDirectory() as empty:
-        return _first_fit(NUMBA_CACHE_DIR=empty)
-
-
-def first_fit_in_a_process(_):
-    """Beyond importing scikit-learn."""
-    return min(_first_fit() for _ in range(4))
+        data = shared("mnist") if "STEEPEST_SHARED" in os.environ else "mnist"
+        model = f"{folder}/m.safetensors"
+        seconds = command_seconds([*COMMAND, "train", data, "-o", model], 2)
+        scores = subprocess.run([*COMMAND, "evaluate", model, data], capture_output=True, text=True)
+        print("steepest, on the test images:", scores.stdout, file=sys.stderr)
+        return seconds
 
 
 def ctrl_c(_):
@@ -239,18 +197,12 @@ PEERS = {
     one_frame_row: ["sklearn"],
     sparse_rows: ["sklearn"],
     early_stopping: ["sklearn"],
-    to_98_percent: ["torch", "jax"],
     read_csv: ["duckdb"],
     mnist_command: ["sklearn"],
-    busy_core: ["one thread"],
-    import_steepest: [],
-    help_command: [],
-    first_ever_fit: [],
-    first_fit_in_a_process: [],
     ctrl_c: [],
 }
 DOORS = {door.__name__: door for door in PEERS}
-ALL_CORES_ONLY = (read_csv, mnist_command, busy_core)
+ALL_CORES_ONLY = (read_csv, mnist_command)
 
 
 def main(names):

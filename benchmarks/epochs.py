@@ -1,6 +1,11 @@
 """Milliseconds an epoch, over ten epochs, beside scikit-learn, PyTorch and JAX.
 
-python benchmarks/epochs.py [core | shapes | CASE...] [--alone]
+python benchmarks/epochs.py [core | shapes | mixed | CASE...] [--alone]
+
+Each peer first runs two epochs on one core and on all, and is then timed on the better. steepest
+chooses for itself. "Of the product rate" credits a library with every multiplication of a dense
+network, including those by zero that steepest skips, so it can pass 100%. `common` says where the
+data comes from.
 """
 
 import json
@@ -14,6 +19,7 @@ from common import (
     in_process,
     print_header,
     print_row,
+    processor,
     product_rate,
     table,
 )
@@ -55,49 +61,93 @@ SHAPES = {
     "many-inputs": (numbers(6_000, 3000, 3), Recipe((64,), 100)),
     "eight-layers": (numbers(19_200, 24, 5), Recipe((48,) * 8, 64)),
 }
-CASES = CORE | SHAPES
+MIXED = {
+    "mixed-deep": (numbers(25_600, 20, 4), Recipe((256, 256, 256), 256, mixed=True)),
+    "mixed-embeddings": (numbers(25_600, 768, 20), Recipe((256,), 256, mixed=True)),
+    "mixed-wide": (pictures("fashion", 12_800), Recipe((512, 512), 256, mixed=True)),
+    "mixed-widest": (numbers(8_192, 768, 100), Recipe((1024, 1024), 512, mixed=True)),
+}
+CASES = CORE | SHAPES | MIXED
+GROUPS = {"core": list(CORE), "shapes": list(SHAPES), "mixed": list(MIXED)}
+# Each column's library, and whether it keeps the recipe's mixed precision.
+FULL_COLUMNS = {
+    "steepest": ("steepest", False),
+    "scikit-learn": ("sklearn", False),
+    "PyTorch": ("torch", False),
+    "JAX": ("jax", False),
+}
+MIXED_COLUMNS = {
+    "steepest, mixed": ("steepest", True),
+    "steepest, full": ("steepest", False),
+    "PyTorch, autocast": ("torch", True),
+    "JAX, bfloat16": ("jax", True),
+}
 
 
-def measure(case, library):
+def measure(case, library, mixed, probing):
     make, recipe = CASES[case]
     X, y = make()
+    recipe = recipe._replace(mixed=mixed, epochs=2 if probing else recipe.epochs)
     train = TRAINERS[library](recipe, X, y)
-    if library in ("steepest", "jax"):
-        train()  # Compiling is not timed.
-    seconds, (loss, _) = best_seconds(train, 3, enough=3)
-    products = [i * o for i, o in pairwise(sizes_of(recipe, X, y))]
-    flops = 2 * len(X) * (3 * sum(products) - products[0])
-    return {"seconds": seconds / recipe.epochs, "loss": loss, "flops": flops, "dtype": X.dtype.name}
+    seconds, (loss, _) = best_seconds(train, 3, enough=0.3 if probing else 2)
+    sizes = sizes_of(recipe, X, y)
+    products = [i * o for i, o in pairwise(sizes)]
+    return {
+        "seconds": seconds / recipe.epochs,
+        "loss": loss,
+        "flops": 2 * len(X) * (3 * sum(products) - products[0]),
+        "dtype": "bfloat16" if mixed else X.dtype.name,
+        "network": f"{'-'.join(map(str, sizes))}, {recipe.batch}",
+    }
 
 
-def main(names, libraries):
-    rates = {dtype: product_rate(dtype) for dtype in ("float32", "float64")}
-    print(f"{CORES} cores; a large float32 product runs at {rates['float32'] / 1e9:.0f} GFLOP/s.\n")
-    print_header("Case", *libraries, "Against the fastest", "Of the product rate", "Last losses")
-    for case in names:
-        results = [
-            min(
-                (in_process(__file__, "--measure", case, library, cores=cores) for cores in counts),
-                key=lambda result: result["seconds"],
-            )
-            for library in libraries
-            for counts in [{CORES} if library == "steepest" else {1, CORES}]
-        ]
-        ours, *peers = (result["seconds"] for result in results)
+def on_best_cores(cases, library, mixed):
+    """Each case's result. One process takes many cases, since importing a peer is slow."""
+
+    def run(some, cores, probing):
+        given = json.dumps([some, library, mixed, probing])
+        return in_process(__file__, "--measure", given, cores=cores) if some else {}
+
+    if library == "steepest" or CORES == 1:
+        return run(cases, CORES, False)
+    one, every = (run(cases, cores, True) for cores in (1, CORES))
+    quicker_on_one = [case for case in cases if one[case]["seconds"] < every[case]["seconds"]]
+    rest = [case for case in cases if case not in quicker_on_one]
+    return run(quicker_on_one, 1, False) | run(rest, CORES, False)
+
+
+def print_table(cases, columns, alone):
+    columns = {name: how for name, how in columns.items() if how[0] == "steepest" or not alone}
+    results = {name: on_best_cores(cases, *how) for name, how in columns.items()}
+    ours, *_ = results.values()
+    rates = {dtype: product_rate(dtype) for dtype in {each["dtype"] for each in ours.values()}}
+    print(f"\n{processor()}. GFLOP/s on a large product:", end=" ")
+    print(", ".join(f"{dtype} {rate / 1e9:.0f}" for dtype, rate in rates.items()), end="\n\n")
+    ratios = "Against the fastest peer", "Of the product rate"
+    print_header("Case", "Network, batch", *columns, *ratios, "Last losses")
+    for case, own in ours.items():
+        peers = [results[n][case]["seconds"] for n, how in columns.items() if how[0] != "steepest"]
         print_row(
             case,
-            *(f"{1000 * result['seconds']:.1f}" for result in results),
-            f"{min(peers) / ours:.2f}×" if peers else "",
-            f"{results[0]['flops'] / ours / rates[results[0]['dtype']]:.0%}",
-            " ".join(f"{result['loss']:.3f}" for result in results),
+            own["network"],
+            *(f"{1000 * result[case]['seconds']:.1f}" for result in results.values()),
+            f"{min(peers) / own['seconds']:.2f}×" if peers else "",
+            f"{own['flops'] / own['seconds'] / rates[own['dtype']]:.0%}",
+            " ".join(f"{result[case]['loss']:.3f}" for result in results.values()),
         )
 
 
+def main(words):
+    names = [word for word in words if word != "--alone"] or ["core"]
+    chosen = [case for name in names for case in GROUPS.get(name, [name])]
+    for mixed, columns in enumerate((FULL_COLUMNS, MIXED_COLUMNS)):
+        if cases := [case for case in chosen if CASES[case][1].mixed == mixed]:
+            print_table(cases, columns, "--alone" in words)
+
+
 if __name__ == "__main__":
-    words = sys.argv[1:]
-    if words[:1] == ["--measure"]:
-        print(json.dumps(measure(*words[1:])))
+    if sys.argv[1:2] == ["--measure"]:
+        cases, *how = json.loads(sys.argv[2])
+        print(json.dumps({case: measure(case, *how) for case in cases}))
     else:
-        groups = {"core": list(CORE), "shapes": list(SHAPES), "--alone": []}
-        chosen = [case for word in words for case in groups.get(word, [word])] or list(CORE)
-        main(chosen, ["steepest"] if "--alone" in words else list(TRAINERS))
+        main(sys.argv[1:])

@@ -1,5 +1,11 @@
-"""One recipe in four libraries. Each returns a function that trains and gives the last loss."""
+"""One recipe in four libraries.
 
+Each trainer returns a function that trains afresh, and gives the last epoch's loss and a function
+that predicts classes. Any compiling has been done by then.
+"""
+
+from contextlib import nullcontext
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +22,7 @@ class Recipe(NamedTuple):
     epochs: int = 10
     one_cycle: bool = False
     smoothing: float = 0.0
+    mixed: bool = False  # Products in bfloat16; weights and optimiser in float32.
 
 
 def sizes_of(recipe, X, y):
@@ -45,9 +52,10 @@ def steepest(recipe, X, y):
 
     schedule = "one_cycle" if recipe.one_cycle else "constant"
     options = {"label_smoothing": recipe.smoothing} if recipe.smoothing else {}
-    return _estimator(
-        steepest, recipe, X, y, dropout=recipe.dropout, learning_rate=schedule, **options
-    )
+    options |= {"dropout": recipe.dropout, "learning_rate": schedule}
+    options |= {"precision": "mixed"} if recipe.mixed else {}
+    _estimator(steepest, recipe._replace(epochs=1), X, y, **options)()
+    return _estimator(steepest, recipe, X, y, **options)
 
 
 def sklearn(recipe, X, y):
@@ -83,6 +91,8 @@ def torch(recipe, X, y):
     ]
     inputs, targets = torch.from_numpy(X), torch.from_numpy(y)
 
+    autocast = partial(torch.autocast, "cpu", torch.bfloat16) if recipe.mixed else nullcontext
+
     def forward(layers, a, dropout=0.0):
         for weights, bias in layers[:-1]:
             a = activation(torch.addmm(bias, a, weights))
@@ -99,7 +109,9 @@ def torch(recipe, X, y):
         for rates in _rates(recipe, -(-len(X) // recipe.batch)).tolist():
             losses = []
             for rate, rows in zip(rates, torch.randperm(len(X)).split(recipe.batch), strict=True):
-                z = forward(layers, inputs.index_select(0, rows), recipe.dropout)
+                with autocast():
+                    z = forward(layers, inputs.index_select(0, rows), recipe.dropout)
+                z = z.to(inputs.dtype)
                 if y.dtype.kind == "i":
                     loss = functional.cross_entropy(
                         z, targets[rows], label_smoothing=recipe.smoothing
@@ -128,13 +140,18 @@ def jax(recipe, X, y):
     ]
     inputs, targets, steps = jnp.asarray(X), jnp.asarray(y), len(X) // recipe.batch
 
+    def product(a, weights):
+        if not recipe.mixed:
+            return a @ weights
+        return (a.astype(jnp.bfloat16) @ weights.astype(jnp.bfloat16)).astype(X.dtype)
+
     def forward(layers, a, key=None):
         for number, (weights, bias) in enumerate(layers[:-1]):
-            a = activation(a @ weights + bias)
+            a = activation(product(a, weights) + bias)
             if key is not None:
                 keep = 1 - recipe.dropout
                 a = a * jax.random.bernoulli(jax.random.fold_in(key, number), keep, a.shape) / keep
-        return a @ layers[-1][0] + layers[-1][1]
+        return product(a, layers[-1][0]) + layers[-1][1]
 
     def loss_of(layers, x, t, count):
         key = jax.random.fold_in(jax.random.key(0), count) if recipe.dropout else None
@@ -159,15 +176,16 @@ def jax(recipe, X, y):
 
         return jax.lax.scan(step, state, (batches, rates))
 
-    def train():
+    def train(epochs=recipe.epochs):
         rng, layers = np.random.default_rng(0), jax.tree.map(jnp.asarray, _start(recipe, X, y))
         zeros = jax.tree.map(jnp.zeros_like, layers)
         state = layers, zeros, zeros, jnp.int32(1)
-        for rates in _rates(recipe, steps).astype(X.dtype):
+        for rates in _rates(recipe, steps).astype(X.dtype)[:epochs]:
             batches = rng.permutation(len(X))[: steps * recipe.batch].reshape(steps, -1)
             state, losses = epoch(state, inputs, targets, batches, rates)
         return float(losses.mean()), lambda X: np.asarray(forward(state[0], X).argmax(1))
 
+    train(epochs=1)
     return train
 
 

@@ -37,7 +37,7 @@ def all_threads(two_cores, monkeypatch):
     from steepest.engine.threads.pacing import Pacer
 
     monkeypatch.setattr("steepest.engine.threads.team._FIRST_SLICE_WORK", 0)
-    monkeypatch.setattr(Pacer, "next_slice", lambda pacer: (pacer._counts[0], 1000))
+    monkeypatch.setattr(Pacer, "next_slice", lambda pacer: (pacer.counts[0], 1000))
 
 
 @pytest.fixture

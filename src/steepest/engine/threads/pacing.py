@@ -27,12 +27,12 @@ class Pacer:
 
     def __init__(self, most_threads: int, step_rows: int) -> None:
         powers = (2**power for power in range(most_threads.bit_length()))
-        self._counts = sorted({most_threads, *powers}, reverse=True)
+        self.counts = sorted({most_threads, *powers}, reverse=True)
         self._clock = 0.0  # Seconds of work so far.
         self._wasted = 0.0  # Seconds that lost trials have cost.
         self._pace: dict[int, float] = {}  # Seconds a row, when each count last ran.
-        self._last_used = dict.fromkeys(self._counts, 0.0)
-        self._wait = dict.fromkeys(self._counts, _FIRST_WAIT)
+        self._last_used = dict.fromkeys(self.counts, 0.0)
+        self._wait = dict.fromkeys(self.counts, _FIRST_WAIT)
         self._step_rows = step_rows
         self._begin(1)
 
@@ -53,7 +53,7 @@ class Pacer:
         return self._threads, int(self._slice / min(self._pace.values())) + 1
 
     def _due_for_trial(self) -> int | None:
-        for count in self._counts:
+        for count in self.counts:
             rested = self._clock - self._last_used[count]
             if count == self._threads or rested < self._wait[count]:
                 continue
@@ -70,7 +70,7 @@ class Pacer:
             self._is_cold = False
             return
         if not self._pace and seconds / rows * self._step_rows > _QUICK_STEP:
-            self._wait[self._counts[0]] = 0
+            self._wait[self.counts[0]] = 0
         self._last_used[threads], self._pace[threads] = self._clock, seconds / rows
         self._slice = min(3 * self._slice, _LONGEST_SLICE)
         others = [count for count in self._pace if count != threads]
