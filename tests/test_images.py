@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 
 import steepest
 from steepest import ImageClassifier, plots
-from steepest.images.copies import copy_numbers
+from steepest.images.held_out import copy_numbers
 from steepest.images.warps import Warps
 from steepest.training import holdout
 

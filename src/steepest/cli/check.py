@@ -23,8 +23,9 @@ def run(data: str | None, options: Checking) -> None:
         images = read_images(data, "train")
         if images is None:
             raise ValueError(f"{data} is a table, but check takes images or nothing.")
-        classes, labels = np.unique(images.labels, return_inverse=True)
-        X, labels, outputs = images.rows[:_ROWS] / images.rows.max(), labels[:_ROWS], len(classes)
+        classes, labels = np.unique(images.known_labels, return_inverse=True)
+        X, labels, outputs = images.pixels[:_ROWS], labels[:_ROWS], len(classes)
+        X = X.reshape(len(X), -1) / images.pixels.max()
     sizes = [X.shape[1], *layer_sizes(options.layers), outputs]
     network = Network(
         sizes, options.activation, options.loss, options.l2, options.seed, options.dtype

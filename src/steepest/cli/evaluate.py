@@ -11,9 +11,9 @@ from ..support.words import count
 from ..tables import class_numbers, doubts_about_numbers
 from ..training.targets import Classes
 from .console import note, say
-from .images import predict_images
 from .inputs import Predicted, TableInput, event_of
 from .options import Reading
+from .predict_images import predict_images
 from .scores import show_scores
 
 
@@ -24,7 +24,7 @@ def run(model: Path, data: str, reading: Reading, target: str | None, as_json: b
     if targets.multilabel if classes is not None else targets.outputs > 1:
         raise ValueError(f"{model} predicts several targets; evaluate scores one.")
     scorer = Scorer() if classes is None else Scorer(classes, event_of(fitted))
-    images, unknown, doubts = predict_images(saved, data), 0, list[str]()
+    images, unknown, doubts = predict_images(fitted, data, labelled=True), 0, list[str]()
     for outputs, true, _ in _of_table(fitted, data, reading, target) if images is None else images:
         if true is None:
             raise ValueError(f"{data} holds no labels to score against.")

@@ -10,8 +10,23 @@ Solver = Literal["adamw", "adam", "sgd", "lbfgs"]
 
 @dataclass(frozen=True)
 class ImageOptions:
+    warps: Annotated[
+        str | None,
+        option(
+            "Images: none, or such as shift=2,rotate=10,scale=0.1,elastic=1,flip. "
+            "By default, a short race decides."
+        ),
+    ] = None
+    image_shape: Annotated[
+        str | None,
+        option(
+            "Images: such as 28x28 or 32x32x3. "
+            "Resizes pictures, or says that a table's columns are pixels.",
+            metavar="HxW",
+        ),
+    ] = None
     layers: Annotated[
-        str | None, option("Images: hidden sizes. [default: 256,128]", "--layers", "--hidden")
+        str | None, option("Images: hidden sizes, such as 256,128.", "--layers", "--hidden")
     ] = None
     activation: Annotated[ActivationName | None, option("Images. [default: relu]")] = None
     solver: Annotated[Solver | None, option("Images. [default: adamw]")] = None
@@ -24,5 +39,5 @@ class ImageOptions:
         float | None, option("Images: for hidden units. [default: 0]", min=0, max=0.99)
     ] = None
     input_dropout: Annotated[
-        float | None, option("Images: for pixels. [default: 0.1]", min=0, max=0.99)
+        float | None, option("Images: for pixels. [default: 0]", min=0, max=0.99)
     ] = None

@@ -1,77 +1,50 @@
 """Find the images that DATA stands for."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from ..datasets import DOWNLOADS, fetch
-from ..images.idx import read_pair
-from ..tables import parquet_files
-from ..tables.formats.npz import read_npz
-from .image_options import ImageOptions
-from .inputs import Predicted
+from ..images import sets
+from ..images.sets import Images
 from .options import Reading
 
 _DIGITS_HELD_OUT = 0.25
 
 
-class Images(NamedTuple):
-    pixels: np.ndarray  # Integers are divided by 255, as by `load_mnist`. Floats stay as they are.
-    labels: np.ndarray
-
-    @property
-    def rows(self) -> np.ndarray:
-        return self.pixels.reshape(len(self.pixels), -1)
-
-
-def holds_images(data: str, reading: Reading, options: ImageOptions) -> bool:
+def located(data: str) -> Path:
+    """A named set's folder. A file of that name comes first."""
     path = Path(data)
-    return not parquet_files(path) if path.is_dir() else read_images(data, "train") is not None
+    if path.exists() or data == "digits":
+        return path
+    if data in DOWNLOADS:
+        return fetch(data)
+    raise FileNotFoundError(f"{data} is no file or folder, nor digits, mnist or fashion-mnist.")
 
 
-def predict_images(saved: Any, data: str) -> list[Predicted] | None:
-    """None if ``data`` is a table."""
-    if (images := read_images(data, "test")) is None:
-        return None
-    width = 0 if hasattr(saved.fitted, "schema") else saved.fitted.network.sizes[0]
-    if images.rows.shape[1] != width:
-        shape = "×".join(map(str, images.pixels.shape[1:]))
-        takes = f"{width} inputs" if width else "a table"
-        raise ValueError(f"The model takes {takes}, but {data} has images of {shape}.")
-    true = images.labels if len(images.labels) else None
-    return [Predicted(saved.fitted.predict(images.rows), true)]
+def read_images(data: str, part: str, shape: Any = None, threads: int = 1) -> Images | None:
+    """The "train" or "test" part; or None, if ``data`` is a table.
+
+    Picture files are resized to ``shape``, which for the test part is the model's own.
+    """
+    path = located(data)
+    return sets.read(path, part, shape, threads) if path.exists() else _digits(part)
 
 
-def read_images(data: str, part: str) -> Images | None:
-    """The "train" or "test" part; or None, if ``data`` is a table."""
-    path = Path(data)
-    pair: tuple[np.ndarray, np.ndarray] | None
-    if path.is_dir():
-        if parquet_files(path):
-            return None
-        if not any("idx" in file.name for file in path.iterdir()):
-            raise ValueError(f"{data} is a folder with no IDX or Parquet files in it.")
-        pair = read_pair(path, part)
-    elif path.is_file() and "-ubyte" in path.name:
-        raise ValueError(f"{data} is one IDX file. Give the folder that holds it and its fellows.")
-    elif path.exists():
-        pair = _from_npz(path, part) if path.suffix.lower() == ".npz" else None
-    elif data == "digits":
-        pair = _digits(part)
-    elif data in DOWNLOADS:
-        pair = read_pair(fetch(data), part)
-    else:
-        raise FileNotFoundError(f"{data} is no file or folder, nor digits, mnist or fashion-mnist.")
-    if pair is None:
-        return None
-    pixels, labels = pair
-    return Images(
-        np.divide(pixels, 255 if pixels.dtype.kind in "iu" else 1, dtype=np.float32), labels
-    )
+def has_test_part(data: str) -> bool:
+    path = located(data)
+    return not path.exists() or sets.has_test_part(path)
 
 
-def _digits(part: str) -> tuple[np.ndarray, np.ndarray]:
+def read_pixel_table(
+    data: str, reading: Reading, target: str | None, shape: Any, threads: int
+) -> Images | None:
+    """None if the table is not one of pixels."""
+    from ..images import pixel_tables
+
+    return pixel_tables.read(reading.file(data), target, shape, threads)
+
+
+def _digits(part: str) -> Images:
     from sklearn.datasets import load_digits
     from sklearn.model_selection import train_test_split
 
@@ -83,23 +56,7 @@ def _digits(part: str) -> tuple[np.ndarray, np.ndarray]:
         stratify=digits.target,
         random_state=0,
     )
-    return (x_train, t_train) if part == "train" else (x_test, t_test)
-
-
-def _from_npz(path: Path, part: str) -> tuple[np.ndarray, np.ndarray] | None:
-    """An archive holds images if an array has three axes or more."""
-    arrays = read_npz(path, part)
-    stacks = [array for array in arrays.values() if array.ndim > 2]
-    if not stacks:
-        return None
-    labels = [
-        array.ravel()
-        for array in arrays.values()
-        if array.size == len(stacks[0]) and array.ndim < 3
-    ]
-    if len(stacks) > 1 or len(labels) > 1 or (part == "train" and not labels):
-        raise ValueError(f"{path} must hold one array of images and one of as many labels.")
-    return stacks[0], labels[0] if labels else np.zeros(0)
+    return Images(x_train, t_train) if part == "train" else Images(x_test, t_test)
 
 
 def layer_sizes(text: str) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
+from ..images.pixel_tables import schema_for
 from ..support.threads import permitted_threads
 from ..tables import Reader, Schema, TableFile, as_floats
 
@@ -24,11 +25,13 @@ class TableInput:
     def __init__(self, fitted: Any, file: TableFile, target: str | None = None) -> None:
         self._fitted, self._surprises = fitted, Counter[tuple[str, str]]()
         self._is_tabular = hasattr(fitted, "schema")
+        self._order: list[str] = []  # Of an image's pixels.
         if self._is_tabular:
             schema = fitted.schema
+        elif hasattr(fitted, "mlp"):
+            schema, self._order = schema_for(file, fitted.mlp.reader.width, fitted.mlp.origin)
         else:
-            mlp = getattr(fitted, "mlp", fitted)
-            schema = Schema.of_numbers(mlp.network.sizes[0], mlp.names)
+            schema = Schema.of_numbers(fitted.network.sizes[0], fitted.names)
         self.reader = Reader(schema, file, permitted_threads(None), target)
 
     def predict(self, table: pa.Table) -> ndarray:
@@ -41,6 +44,7 @@ class TableInput:
                     f"{self.reader.source.label} has missing values in the model's column "
                     f"{name!r}, which this model cannot take."
                 )
+        table = table.select(self._order) if self._order else table
         return self._fitted.predict(np.column_stack([as_floats(cells) for cells in table.columns]))
 
     def remarks(self) -> list[str]:

@@ -133,7 +133,7 @@ class TableOptions:
         str | None, _column("score on new values of this column, such as new patients")
     ] = None
     time: Annotated[str | None, _column("score on later values of this column")] = None
-    validation: Annotated[Path | None, option("Tables: score on this file's rows.")] = None
+    validation: Annotated[Path | None, option("Score on the rows or images here.")] = None
     weight: Annotated[str | None, _column("each row's weight, such as its exposure")] = None
     quantile: Annotated[
         float | None, option("Tables: the level for --loss quantile. [default: 0.5]")

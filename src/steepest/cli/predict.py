@@ -14,10 +14,10 @@ from ..support.words import count
 from ..tables import predictions
 from ..training.targets import Classes
 from .console import note, say
-from .images import predict_images
 from .inputs import Predicted, TableInput, event_of
 from .options import Predicting, Reading
 from .paths import check_outputs
+from .predict_images import predict_images
 
 
 def run(model: Path, data: str, options: Predicting, reading: Reading) -> None:
@@ -26,7 +26,7 @@ def run(model: Path, data: str, options: Predicting, reading: Reading) -> None:
         predictions.check_format(options.output)
     saved, written = read(model), 0
     _check_options(saved.fitted, model, options)
-    images = predict_images(saved, data)
+    images = predict_images(saved.fitted, data, labelled=False)
     if images is not None and options.keep:
         raise ValueError(f"--keep names a column, but {data} is images.")
 

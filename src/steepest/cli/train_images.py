@@ -1,111 +1,132 @@
-"""Train one network on small images."""
+"""``steepest train``, on images."""
 
-import math
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
-from ..mlp.classifier import MLPClassifier
+from ..images.fitted import FittedImages
+from ..images.held_out import set_aside, without_copies
+from ..images.pixels import as_stack, shape_text
+from ..images.sets import Images
+from ..images.settings import Settings, check_settings
+from ..images.train import Labelled, train
 from ..report.scores import Scorer
+from ..support.threads import permitted_threads
 from ..support.words import count
-from ..training import holdout
+from ..training.state import Recipe
 from .console import say
 from .image_options import ImageOptions
-from .images import Images, layer_sizes, read_images
+from .images import has_test_part, layer_sizes, read_images, read_pixel_table
 from .keeping import train_and_save
 from .options import Reading, Training
 from .scores import show_scores
 
-# A small set needs smaller batches and more epochs, to take steps enough.
-_EPOCHS, _LEAST_STEPS, _BATCH, _LEAST_BATCHES = 13, 600, 256, 20
-_RATES = {"adamw": 0.004, "adam": 0.003, "sgd": 0.1}
-_LBFGS_ITERATIONS = 100
-_HELD_OUT_FOR_REPORT = 0.1
 
-
-def _settings(training: Training, options: ImageOptions, rows: int) -> dict[str, Any]:
-    def given(name: str, default: Any) -> Any:
-        value = (vars(training) | vars(options))[name]
-        return default if value is None else value
-
-    solver = given("solver", "adamw")
-    settings = {
-        "hidden_layer_sizes": layer_sizes(given("layers", "256,128")),
-        "activation": given("activation", "relu"),
-        "loss": "logistic" if training.loss == "logistic" else "log_loss",
-        "solver": "adam" if solver == "adamw" else solver,
-        "alpha": given("l2", 0.0),
-        "dropout": given("dropout", 0.0),
-        "label_smoothing": 0.0 if training.loss == "logistic" else 0.1,
-    }
-    if solver == "lbfgs":
-        return settings | {
-            "max_iter": given("epochs", _LBFGS_ITERATIONS),
-            "batch_size": given("batch_size", "auto"),
-            "learning_rate_init": given("rate", 1e-3),
-            "input_dropout": given("input_dropout", 0.0),
-        }
-    batch = given("batch_size", min(_BATCH, max(16, rows // _LEAST_BATCHES)))
-    epochs = min(200, max(_EPOCHS, math.ceil(_LEAST_STEPS * min(batch, _BATCH) / rows)))
-    return settings | {
-        "max_iter": given("epochs", epochs),
-        "batch_size": batch,
-        "learning_rate": "one_cycle",
-        "learning_rate_init": given("rate", _RATES[solver]),
-        "weight_decay": 0.05 if solver == "adamw" else 0.0,
-        "input_dropout": given("input_dropout", 0.1),
-        "n_iter_no_change": math.inf,
-    }
-
-
-def train_on_images(data: str, training: Training, reading: Reading, options: ImageOptions) -> None:
+def _settings(training: Training, options: ImageOptions) -> Settings:
     if training.loss not in (None, "softmax", "logistic"):
         raise ValueError("For images, --loss takes softmax or logistic.")
-    images: Any = read_images(data, "train")
-    classes, numbers = np.unique(images.labels, return_inverse=True)
-    name, shape = Path(data).resolve().name, images.pixels.shape[1:]
-    summary = [
-        f"{name}: {count(len(numbers), 'image')} of {'×'.join(map(str, shape))}, "
-        f"in {len(classes)} classes."
-    ]
-    held, validation = None, dict[str, Any]()
-    if training.report:
-        rng = np.random.RandomState(training.seed)
-        parts = holdout.split(len(numbers), _HELD_OUT_FOR_REPORT, numbers, None, rng)
-        images, held = (Images(images.pixels[part], images.labels[part]) for part in parts)
-        validation = {"X_val": held.rows, "y_val": held.labels}
-        summary.append(f"{count(len(held.labels), 'image')} of them are held out, for the report.")
-    settings = _settings(training, options, len(images.labels))
-    sizes = math.prod(shape), *settings["hidden_layer_sizes"], len(classes)
-    summary.append(
-        f"Network {'-'.join(map(str, sizes))}, for {count(settings['max_iter'], 'epoch')}."
-    )
-    for line in summary:
+    given: dict[str, Any] = {
+        "effort": training.effort,
+        "warps": options.warps,
+        "image_shape": options.image_shape,
+        "hidden_layer_sizes": None if options.layers is None else layer_sizes(options.layers),
+        "activation": options.activation,
+        "loss": "logistic" if training.loss == "logistic" else None,
+        "solver": options.solver,
+        "learning_rate_init": options.rate,
+        "batch_size": options.batch_size,
+        "max_iter": training.epochs,
+        "alpha": options.l2,
+        "dropout": options.dropout,
+        "input_dropout": options.input_dropout,
+        "random_state": training.seed,
+        "n_jobs": training.threads,
+    }
+    settings = Settings(verbose=True, **{name: v for name, v in given.items() if v is not None})
+    check_settings(settings)
+    return settings
+
+
+def _test_images(
+    data: str, validation: Path | None, shape: tuple[int, ...], training: Training, reading: Reading
+) -> Images | None:
+    """The labelled images that come apart from the training images, if there are any."""
+    if not (validation or has_test_part(data)):
+        return None
+    name, threads = str(validation or data), permitted_threads(training.threads)
+    test = read_images(name, "test", shape, threads)
+    test = test or read_pixel_table(name, reading, training.target, shape, threads)
+    if not test or test.labels is None:
+        if validation:
+            raise ValueError(f"{validation} holds no labelled images to score.")
+        return None
+    pixels = test.pixels if test.pixels.ndim > 2 else as_stack(test.pixels, shape[:3])
+    if np.squeeze(pixels[0]).shape != np.empty(shape, bool).squeeze().shape:
+        raise ValueError(
+            f"The training images are {shape_text(shape)}, "
+            f"but the test images of {name} are {shape_text(pixels.shape[1:])}."
+        )
+    return test
+
+
+def train_on_images(
+    images: Images,
+    data: str,
+    validation: Path | None,
+    training: Training,
+    reading: Reading,
+    options: ImageOptions,
+) -> None:
+    settings, summary = _settings(training, options), list[str]()
+
+    def tell(line: str) -> None:
+        summary.append(line)
         say(line)
 
-    model = MLPClassifier(
-        **settings, random_state=training.seed, n_jobs=training.threads, verbose=True
-    )
-    warnings.filterwarnings("ignore", category=ConvergenceWarning)
+    name, classes = Path(data).resolve().name, np.unique(images.known_labels)
+    if len(classes) < 2:
+        raise ValueError(f"All the images of {data} are of one class, {classes[0]}.")
+    shape = as_stack(images.pixels[:1], settings.image_shape).shape[1:]
+    amount = count(len(images.pixels), "image")
+    tell(f"{name}: {amount} of {shape_text(shape)}, in {len(classes)} classes.")
+    origin, held = images.origin, _test_images(data, validation, shape, training, reading)
+    for remark in images.remarks + (held.remarks if held else ()):
+        tell(remark)
+    if held:
+        given, held, kind = held, without_copies(held, images), "held-out test image"
+        if copies := len(given.pixels) - len(held.pixels):
+            tell(f"The score leaves out {count(copies, 'test image')} that training has too.")
+    else:
+        (images, held), kind = set_aside(images, training.seed), "held-out image"
+    places = {str(label): place for place, label in enumerate(classes)}
+    true = np.array([places.get(str(label), -1) for label in held.known_labels], int)
+    if strangers := int((true < 0).sum()):
+        tell(f"Counted as wrong {count(strangers, kind)} with a label that is not trained on.")
 
-    def fit() -> Any:
-        model.fit(images.rows, images.labels, checkpoint=training.checkpoint, **validation)
-        return model.fitted_
+    def ready(fitted: FittedImages, recipe: Recipe) -> None:
+        fitted.mlp.origin = origin or {}
+        raced = settings.warps == "auto" and not recipe.full_batch
+        tell(f"Warps{', chosen by a race' * raced}: {fitted.warps}.")
+        sizes = "-".join(map(str, fitted.mlp.network.sizes))
+        tell(f"Network {sizes}, for {count(recipe.epochs, 'epoch')}.")
 
-    _, path = train_and_save(fit, "MLPClassifier", model.get_params(), data, training.output)
-    scored = held or (read_images("digits", "test") if data == "digits" else None)
-    if not scored:
-        return say(f"To score it: steepest evaluate {path} {data}")
-    outputs = model.predict_proba(scored.rows)
-    scores = (
-        Scorer(model.classes_).add(model.classes_.searchsorted(scored.labels), outputs).scores()
-    )
-    show_scores(f"On {count(len(scored.labels), 'held-out image')}:", scores)
-    if held and training.report:
-        from ..report.images import write_image_report
+    def fit() -> FittedImages:
+        # Only the report's curves need the held-out images to be measured in every epoch.
+        watched = training.report and (true >= 0).any()
+        curves = Labelled(held.pixels[true >= 0], classes[true[true >= 0]]) if watched else None
+        data = Labelled(images.pixels, images.known_labels)
+        return train(data, settings, validation=curves, checkpoint=training.checkpoint, ready=ready)
 
-        write_image_report(training.report, name, summary, scores, model, *held, outputs)
+    fitted, _ = train_and_save(fit, "ImageClassifier", settings._asdict(), data, training.output)
+    if not len(true):
+        return say("There is no score: with one image in each class, none could be held out.")
+    outputs = fitted.predict(held.pixels, training.threads)
+    heading, scores = f"On {count(len(true), kind)}:", Scorer(classes).add(true, outputs).scores()
+    show_scores(heading, scores)
+    if training.report:
+        from ..report.images import Findings, write_image_report
+
+        findings = Findings(heading, scores, held, true, outputs)
+        write_image_report(training.report, name, summary, fitted, images, findings)
         say(f"Wrote {training.report}.")

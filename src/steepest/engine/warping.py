@@ -111,6 +111,7 @@ def _sample(
             whole = place.astype(INT32)
             corner += whole * step
             shares.append(place - whole.astype(FLOAT32))
+        out.prefetch(i + 2 * out.rows, to_write=True)  # Two rows on.
         pairs, lines = packed.gather(corner).reinterpreted(INT32), []
         for half in range(2):
             pair = shuffle(pairs, pairs, list(range(half, 2 * _LANES, 2)))

@@ -9,22 +9,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from ..estimators.base import Estimator, fitted_attribute
-from ..estimators.parameters import RULES, check_parameters, either, one_of
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
 from ..training.targets import checked_weights
 from . import folders, pictures
-from .pixels import Shape, as_numbers, as_stack, parse_shape
-from .settings import SOLVERS, Settings
+from .pixels import Shape, as_numbers, as_stack
+from .settings import Settings, check_settings
 from .train import Labelled, train
-
-_LEFT_TO_THE_RECIPE = ("hidden_layer_sizes", "learning_rate_init", "max_iter")
-_RULES = {name: either(RULES[name], one_of([None])) for name in _LEFT_TO_THE_RECIPE} | {
-    "batch_size": either(RULES["max_iter"], one_of([None])),
-    "dropout": RULES["input_dropout"],
-    "loss": one_of(["log_loss", "logistic"]),
-    "solver": one_of(SOLVERS),
-}
 
 
 class ImageClassifier(ClassifierMixin, Estimator):
@@ -123,8 +114,8 @@ class ImageClassifier(ClassifierMixin, Estimator):
         ``X_val`` and ``y_val`` are measured after each epoch.
         ``checkpoint`` names a file to save progress to, and to resume from if it exists.
         """
-        check_parameters(self, **_RULES)
         settings = Settings(**self.get_params())
+        check_settings(settings)
         images, labels = self._labelled(X, y)
         data, validation = (
             Labelled(images, labels, checked_weights(sample_weight, len(images))),
@@ -188,8 +179,7 @@ class ImageClassifier(ClassifierMixin, Estimator):
             if trained:
                 X = pictures.read_as(found.paths, trained, self._threads)
             else:
-                asked = None if self.image_shape is None else parse_shape(self.image_shape)
-                X = pictures.read_pictures(found.paths, asked, self._threads)
+                X = pictures.read_pictures(found.paths, self.image_shape, self._threads)
         if y is None:
             raise ValueError("ImageClassifier requires y to be passed, unless X is a folder.")
         return as_numbers(X), column_or_1d(np.asarray(y), warn=True)

@@ -62,10 +62,6 @@ def walk(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
             yield from walk(path, above | {real}) if entry.is_dir() else [path]
 
 
-def holds_pictures(path: Path) -> bool:
-    return any(map(is_picture, walk(path))) if path.is_dir() else is_picture(path)
-
-
 def find(given: Any) -> Found:
     """A folder's pictures; or one file, or a sequence of files, whatever their names."""
     if not isinstance(given, str | os.PathLike):

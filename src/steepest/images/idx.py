@@ -12,6 +12,7 @@ from ..support.storage import PathLike, open_maybe_gzipped
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _READ_BYTES = 1 << 24
+_PREFIXES = {"train": ("train",), "test": ("t10k", "test")}
 
 
 def read_idx(path: PathLike) -> np.ndarray:
@@ -45,22 +46,32 @@ def _parse(file: Any, path: PathLike) -> np.ndarray:
     return np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
 
 
-def _find(folder: Path, prefixes: tuple[str, ...], content: str) -> Path:
+def _find(folder: Path, part: str, content: str) -> Path | None:
     """Copies in circulation vary in their separators, and EMNIST's names have a prefix."""
     for path in sorted(folder.iterdir()):
         words = path.name.lower().replace(".", "-").replace("_", "-").split("-")
-        named = content in words and any(prefix in words for prefix in prefixes)
+        named = content in words and any(prefix in words for prefix in _PREFIXES[part])
         # A name that starts with a dot is macOS's bookkeeping.
         if named and words[0] and words[-1] in ("ubyte", "gz", "idx") and path.is_file():
             return path
-    name = f"{prefixes[0]}-{content}-idx{3 if content == 'images' else 1}-ubyte"
+    return None
+
+
+def found_files(folder: Path, part: str) -> int:
+    """How many of the two files of its "train" or "test" part a folder has."""
+    return sum(bool(_find(folder, part, content)) for content in ("images", "labels"))
+
+
+def _required(folder: Path, part: str, content: str) -> Path:
+    if path := _find(folder, part, content):
+        return path
+    name = f"{_PREFIXES[part][0]}-{content}-idx{3 if content == 'images' else 1}-ubyte"
     raise FileNotFoundError(f"{folder / name} is missing, with or without .gz.")
 
 
 def read_pair(folder: PathLike, part: str) -> tuple[np.ndarray, np.ndarray]:
     """The images and labels of a folder's "train" or "test" part."""
-    prefixes = ("train",) if part == "train" else ("t10k", "test")
-    image_file, label_file = (_find(Path(folder), prefixes, name) for name in ("images", "labels"))
+    image_file, label_file = (_required(Path(folder), part, name) for name in ("images", "labels"))
     labels, images = read_idx(label_file), read_idx(image_file)
     if images.ndim < 2 or not images.size:
         raise ValueError(f"{image_file} holds no images: its shape is {images.shape}.")

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -12,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from ..support.memory import require_memory
 from ..support.threads import share_out
-from .pixels import Shape, height_width_channels, shape_text, with_channels_last
+from .pixels import Shape, height_width_channels, parse_shape, shape_text, with_channels_last
 
 # A file's content decides its format, not its name. Pillow's other readers are never tried.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
@@ -27,10 +28,10 @@ _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _TURNED_ON_ITS_SIDE = (5, 6, 7, 8)  # Values of the orientation tag.
 
 
-def read_pictures(paths: Sequence[Path], shape: Shape | None, threads: int = 1) -> ndarray:
+def read_pictures(paths: Sequence[Path], shape: Any, threads: int = 1) -> ndarray:
     """A stack of bytes. The pictures decide the size and the channels, unless those are given."""
     with warnings.catch_warnings(action="ignore"):  # Pillow warns of metadata that we do not use.
-        shape = shape or _typical_size(paths)
+        shape = _typical_size(paths) if shape is None else parse_shape(shape)
     stack = read_as(paths, (*shape, 3) if len(shape) == 2 else shape, threads)
     is_grey = len(shape) == 2 and all((image[..., :1] == image).all() for image in stack)
     return np.ascontiguousarray(stack[..., 0]) if is_grey else stack

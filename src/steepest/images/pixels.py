@@ -89,4 +89,4 @@ def as_stack(images: Any, image_shape: Any = None) -> ndarray:
     if array.dtype not in PIXEL_TYPES:
         are_bytes = array.dtype.kind in "biu" and array.min() >= 0 and array.max() <= WHITE
         array = array.astype(np.uint8 if are_bytes else np.float32)
-    return array.reshape(-1, *shape)
+    return np.ascontiguousarray(array).reshape(-1, *shape)

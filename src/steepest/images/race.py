@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from ..engine import Examples
 from ..network import Network
 from ..support.threads import share_out
 from ..training import holdout
 from ..training.run import train_network
 from ..training.state import Recipe, State
 from ..training.targets import Classes
-from .copies import copy_numbers
+from .held_out import copy_numbers
 from .pixels import height_width_channels
 from .settings import Settings
 from .source import ImageSet, WarpedSource
@@ -30,7 +31,7 @@ _STRENGTH_ALONE, _STRENGTHS = 0.5, (0.25, 0.5, 1, 1.4)
 # The race is the real training in miniature: as many epochs, on fewer images and one narrow layer.
 _TRAINING_IMAGES, _HELD_OUT_IMAGES, _HELD_OUT_SHARE = 3600, 3000, 0.3
 _EPOCHS, _EPOCHS_POWER = 12, 0.6  # For that many images at an effort of 1.
-_WIDTH, _BATCH, _RATE = 96, 64, 0.006
+_WIDTH, _BATCH, _RATE = 96, 128, 0.01
 _LEAST_HELD_OUT = 10
 
 
@@ -39,7 +40,7 @@ class _Course(NamedTuple):
 
     images: ImageSet
     training: ndarray
-    held_out: ndarray
+    held_out: Examples
     classes: Classes
     start: Network
     recipe: Recipe
@@ -51,7 +52,7 @@ class _Course(NamedTuple):
         state.begin_fit(self.recipe)
         source = WarpedSource(self.images, self.training, warps)
         train_network(network, source, state, self.recipe, callback=lambda _: abandoned.is_set())
-        held_out = self.images.examples(self.held_out)
+        held_out = self.held_out
         gaps = self.classes.decode(network.measure(held_out, network.objective)[0]).astype(float)
         gaps[np.arange(len(gaps)), held_out.targets[:, 0].astype(int)] -= 1
         return np.square(gaps).sum(axis=1) * (held_out.weights if len(held_out.weights) else 1)
@@ -104,13 +105,14 @@ def _lay_course(
     if len(held_out) < _LEAST_HELD_OUT:
         return None
     most_epochs = _EPOCHS * settings.effort**_EPOCHS_POWER * _TRAINING_IMAGES / len(training)
+    batch = min(_BATCH, recipe.batch_rows)
     miniature = Settings(
         hidden_layer_sizes=_WIDTH,
-        learning_rate_init=_RATE,
-        batch_size=min(_BATCH, recipe.batch_rows),
+        learning_rate_init=_RATE * math.sqrt(batch / _BATCH),
+        batch_size=batch,
         max_iter=min(recipe.epochs, math.ceil(most_epochs)),
         n_jobs=1,
     )
     start = miniature.network(images.rows.shape[1], classes, rng)
     recipe = miniature.recipe(start, len(training))
-    return _Course(images, training, held_out, classes, start, recipe, seed)
+    return _Course(images, training, images.examples(held_out), classes, start, recipe, seed)

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import Optimiser
+from ..estimators.parameters import RULES, either, one_of
 from ..network import Network
 from ..support.threads import permitted_threads
 from ..training.state import Recipe
 from ..training.targets import Classes
+from .warps import Warps
 
 # At an effort of 1. More effort makes the layers wider as well as the training longer.
-_WIDTH, _EPOCHS = 384, 15
-_WIDTH_POWER, _EPOCHS_POWER = 0.29, 0.63
+_WIDTH, _EPOCHS = 384, 13
+_WIDTH_POWER, _EPOCHS_POWER = 0.29, 0.65
 # A small set needs smaller batches and more epochs, to take enough steps.
 _BATCH, _LEAST_BATCH, _LEAST_BATCHES = 256, 16, 20
 _LEAST_STEPS, _MOST_EPOCHS = 4000, 200
@@ -24,8 +26,14 @@ _OPTIMISERS = {
     "sgd": Optimiser("nesterov", 0.9),
     "lbfgs": Optimiser("descent"),
 }
-SOLVERS = tuple(_OPTIMISERS)
 _LBFGS_ITERATIONS, _LABEL_SMOOTHING = 100, 0.1
+_LEFT_TO_THE_RECIPE = ("hidden_layer_sizes", "learning_rate_init", "max_iter")
+_RULES = {name: either(RULES[name], one_of([None])) for name in _LEFT_TO_THE_RECIPE} | {
+    "batch_size": either(RULES["max_iter"], one_of([None])),
+    "dropout": RULES["input_dropout"],
+    "loss": one_of(["log_loss", "logistic"]),
+    "solver": one_of(_OPTIMISERS),
+}
 
 
 class Settings(NamedTuple):
@@ -85,3 +93,12 @@ class Settings(NamedTuple):
             precision="mixed",
             full_batch=full_batch,
         )
+
+
+def check_settings(settings: Settings) -> None:
+    """Raise for a bad value, before any image is read."""
+    for name, value in settings._asdict().items():
+        if (rule := _RULES.get(name) or RULES.get(name)) and not rule[0](value):
+            raise ValueError(f"The {name!r} parameter must be {rule[1]}. Got {value!r} instead.")
+    if settings.warps != "auto" and any(Warps.parse(settings.warps)) and settings.solver == "lbfgs":
+        raise ValueError("L-BFGS needs the same images at every step, so it cannot use warps.")

@@ -1,5 +1,6 @@
 """Training rows that are warped anew in every epoch."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -80,4 +81,9 @@ class WarpedSource:
         return self._images.examples(picks), np.arange(len(picks))
 
     def differentiate(self, network: Network, objective: Objective) -> tuple[float, ndarray]:
-        raise ValueError("L-BFGS needs the same images at every step, so it cannot use warps.")
+        """On the images as they are, since L-BFGS needs the same ones at every step."""
+        return network.differentiate(self._unwarped, np.arange(self.rows), objective)
+
+    @functools.cached_property
+    def _unwarped(self) -> Examples:
+        return self._images.examples(self._picks)

@@ -14,7 +14,6 @@ from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.interruption import Interrupted
 from ..training.run import train_network
 from ..training.scaling import Scaling
-from ..training.sources import ArraySource, Source
 from ..training.state import Recipe, State, Validation
 from ..training.targets import ALL_WEIGHTS_ZERO, Classes, Tally
 from .fitted import FittedImages
@@ -64,10 +63,7 @@ def train(
     if ready:
         ready(fitted, recipe)
 
-    every = np.arange(len(images.rows))
-    source: Source = WarpedSource(images, every, fitted.warps)
-    if recipe.full_batch:
-        source = ArraySource(images.examples(every), every)
+    source = WarpedSource(images, np.arange(len(images.rows)), fitted.warps)
     try:
         train_network(
             network,
@@ -129,14 +125,9 @@ def _centre_and_scale(rows: ndarray) -> tuple[ndarray, float]:
 def _warps(
     images: ImageSet, classes: Classes, settings: Settings, recipe: Recipe, seed: int
 ) -> Warps:
-    if settings.warps == "auto":
-        return (
-            Warps() if recipe.full_batch else choose_warps(images, classes, settings, recipe, seed)
-        )
-    warps = Warps.parse(settings.warps)
-    if recipe.full_batch and any(warps):
-        raise ValueError("L-BFGS needs the same images at every step, so it cannot use warps.")
-    return warps
+    if settings.warps != "auto":
+        return Warps.parse(settings.warps)
+    return Warps() if recipe.full_batch else choose_warps(images, classes, settings, recipe, seed)
 
 
 def _validator(fitted: FittedImages, data: Labelled, recipe: Recipe) -> Callable[[], Validation]:

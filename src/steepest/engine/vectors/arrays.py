@@ -129,10 +129,10 @@ class Array:
         arguments = addresses, INT32(1), positions.equals(positions).ir, ir.Constant(vector, None)
         return Value(declare(f"llvm.masked.gather.{suffix(vector)}.v{lanes}p0", vector, *arguments))
 
-    def prefetch(self, *index: Value | int) -> None:
-        """Start fetching an entry that will soon be read. Any address is safe."""
-        read, keep_close, data = INT32(0), INT32(3), INT32(1)
-        declare("llvm.prefetch.p0", ir.VoidType(), self.address(index), read, keep_close, data)
+    def prefetch(self, *index: Value | int, to_write: bool = False) -> None:
+        """Start fetching an entry that will soon be used. Any address is safe."""
+        mode, keep_close, data = INT32(int(to_write)), INT32(3), INT32(1)
+        declare("llvm.prefetch.p0", ir.VoidType(), self.address(index), mode, keep_close, data)
 
 
 def stack_array(element: ir.Type, size: int) -> Array:

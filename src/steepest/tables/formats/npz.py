@@ -18,9 +18,9 @@ _IN_PART = re.compile(
 )
 
 
-def _part_of(name: str) -> tuple[str, str]:
+def part_of(name: str) -> tuple[str, str]:
     """
-    >>> _part_of("X_train"), _part_of("test_labels"), _part_of("test_score")
+    >>> part_of("X_train"), part_of("test_labels"), part_of("test_score")
     (('train', 'X'), ('test', 'labels'), ('', 'test_score'))
     """
     if match := _IN_PART.fullmatch(name):
@@ -32,7 +32,7 @@ def read_npz(path: PathLike, part: str) -> dict[str, np.ndarray]:
     """Of names such as X_train and X_test, one part, as X. A one-hot y becomes class numbers."""
     try:
         with np.load(path, allow_pickle=False) as archive:
-            parts = {name: _part_of(name) for name in archive}
+            parts = {name: part_of(name) for name in archive}
             is_split = any(each for each, _ in parts.values())
             arrays = {
                 bare: archive[name]
