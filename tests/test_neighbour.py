@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from numpy.testing import assert_allclose, assert_array_equal
 
-from steepest import MLPClassifier
+from steepest import MLPClassifier, Network
 from steepest.engine.surveys import survey
 from steepest.support.threads import permitted_threads
 
@@ -144,6 +144,16 @@ def test_two_first_runs_at_once_on_a_generic_processor_then_a_cached_one(tmp_pat
     assert [run.stderr.count("compiling") for run in runs] == [1, 1, 0]
     expected = float(python(FIRST_RUN).stdout)
     assert [float(run.stdout) for run in runs] == [pytest.approx(expected, rel=1e-5)] * 3
+
+
+def test_loading_compiled_code_imports_no_compiler_and_leaves_numba_working():
+    code = """
+import sys, numba, numpy as np, steepest
+steepest.Network([3, 4, 2]).gradient(np.eye(3), [0, 1, 1])
+print("numba.np.arraymath" in sys.modules, numba.njit(lambda n: np.ones(n).sum())(3))
+"""
+    Network([3, 4, 2]).gradient(np.eye(3), [0, 1, 1])  # So that it is in the cache.
+    assert python(code).stdout == "False 3.0\n"
 
 
 def test_with_nowhere_to_write_it_compiles_in_memory():

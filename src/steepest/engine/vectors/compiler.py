@@ -13,7 +13,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
 
 from .host import FEATURES, NAME
 
@@ -36,14 +36,36 @@ def entry_point(function: Any) -> Callable[..., Any]:
         build = _fingerprint(_ENGINE if in_engine else _ENGINE.parent)
         twin = FunctionType(function.__code__, function.__globals__)
         twin.__qualname__ = f"{function.__name__}_{dtype.name}{variant}_{build}"
-        try:
-            dispatcher: Any = numba.njit(nogil=True, cache=True, **_OPTIONS)(twin)
-        except RuntimeError:  # No folder is writable, so this process compiles for itself.
-            dispatcher = numba.njit(nogil=True, **_OPTIONS)(twin)
+        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(twin)
+        with contextlib.suppress(RuntimeError):  # With no writable folder, each process compiles.
+            dispatcher._cache = _QuickCache(twin)  # As ``cache=True`` would set Numba's own.
         dispatcher.compile = _interrupts_deferred()(dispatcher.compile)
         return dispatcher
 
     return for_dtype
+
+
+class _QuickCache(caching.FunctionCache):
+    """Before loading any code, Numba imports all that it could compile, and much of SciPy.
+
+    That takes a fifth of a second. Our code needs none of it, since it never allocates.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return super().load_overload(signature, _WithoutRefresh(context))
+
+
+class _WithoutRefresh:
+    """Numba's target context, but for the method that does those imports."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        pass
 
 
 @functools.cache
