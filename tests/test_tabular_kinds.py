@@ -73,7 +73,7 @@ def test_scores_are_those_of_ridge_models_that_left_the_row_out(rng, monkeypatch
     scorer = Scorer([design], y, np.ones(80), parts)
     for part in (3, UNSEEN):
         X = design.toarray()[parts != part]
-        weights = np.linalg.solve(X.T @ X + 3 * np.eye(30), X.T @ (y - y.mean())[parts != part])
+        weights = np.linalg.solve(X.T @ X + 2 * np.eye(30), X.T @ (y - y.mean())[parts != part])
         assert_allclose(scorer.scores([design], np.full(80, part)), design @ weights, atol=1e-4)
 
 

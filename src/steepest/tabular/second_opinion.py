@@ -52,7 +52,7 @@ def second_opinion(
     quicker = settings._replace(effort=min(settings.effort, _EFFORT), verbose=False)
     bagging = Bagging(problem, quicker, rng, threads)
     bagging.run(verbose=False, checkpoint=None)
-    contest = Contest(problem, bagging.families, arrangement.parts)
+    contest = Contest(problem, bagging.families, arrangement)
     rows, outputs = contest.blender.honest_outputs(arrangement.question == "time")
     prediction = present(outputs, goal.targets, goal.floor)
     return SecondOpinion(

@@ -54,7 +54,7 @@ def train(
         bagging = Bagging(problem, settings, rng, threads)
         try:
             bagging.run(settings.verbose, saver)
-            contest = Contest(problem, bagging.families, arrangement.parts)
+            contest = Contest(problem, bagging.families, arrangement)
             members = contest.winners(settings.effort, rng, threads)
             fitted = dataclasses.replace(blank, members=members)
             held_out = _held_out(fitted, contest, problem, arrangement, goal, settings)

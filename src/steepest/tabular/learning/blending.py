@@ -19,6 +19,7 @@ Candidate = list[list[Member]]
 
 _RIDGE = 0.003  # Pulls the shares together a little, since held-out errors are noisy.
 _NEGLIGIBLE = 0.03
+_STANDARD_ERRORS = 2.0
 _MOST_ROWS, _ITERATIONS = 50_000, 4
 _CLASS_LOSSES = ("logistic", "softmax")
 
@@ -41,13 +42,21 @@ class Blender:
     """
 
     def __init__(
-        self, candidates: list[Candidate], folds: list[Fold], parts: ndarray, objective: Objective
+        self,
+        candidates: list[Candidate],
+        folds: list[Fold],
+        objective: Objective,
+        parts: ndarray,
+        units: ndarray,
+        risky: ndarray,
     ) -> None:
+        """``risky`` candidates get a share only if the best of them clearly beats all the others."""
         self._candidates, self._folds, self._parts = candidates, folds, parts
-        self._objective, self._rows = objective, np.concatenate([f.split.held for f in folds])
-        every = len(self._rows) // _MOST_ROWS + 1
+        self._objective, self._risky = objective, risky
+        every = sum(len(fold.split.held) for fold in folds) // _MOST_ROWS + 1
         rows = [fold.split.held[::every] for fold in folds]
         self._used = np.concatenate(rows)
+        self._units = units[self._used]
         self._guesses = np.hstack([self._guess(n, own) for n, own in enumerate(rows) if len(own)])
         y, self._weights = folds[0].shared[self._used, -2:].T
         self._y = np.ones_like(y) if objective.loss in _CLASS_LOSSES else y
@@ -73,10 +82,23 @@ class Blender:
         errors, blend = guesses - y, np.median(guesses, axis=0)
         for _ in range(1 if self._objective.loss == "squared_error" else _ITERATIONS):
             emphasis = weights * _slope_over_error(self._objective, blend, y)
-            shares = _least_squares((errors * emphasis) @ errors.T)
+            weighted = errors * emphasis
+            allowed = ~self._risky | self._is_worth_the_risk(weighted * errors, given)
+            shares = np.zeros(len(guesses))
+            shares[allowed] = _least_squares(weighted[allowed] @ errors[allowed].T)
             blend = (blend + 3 * shares @ guesses) / 4
         shares[shares < _NEGLIGIBLE] = 0
         return shares / shares.sum()
+
+    def _is_worth_the_risk(self, losses: ndarray, given: ndarray | slice) -> bool:
+        """Whether the gain, unit by unit, is too large to be luck."""
+        if not self._risky.any():
+            return False
+        safe, risky = (
+            each[each.sum(axis=1).argmin()] for each in (losses[~self._risky], losses[self._risky])
+        )
+        gains = np.bincount(np.unique(self._units[given], return_inverse=True)[1], safe - risky)
+        return bool(gains.sum() > _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains)))
 
     def honest_outputs(self, in_time: bool) -> tuple[ndarray, ndarray]:
         """Held-out rows, and their blended outputs by shares that were chosen on other parts.

@@ -17,7 +17,7 @@ _CYCLES = [(_DAY, YEAR_IN_DAYS), (_DAY, 7.0), (60.0, 24 * 60.0)]
 # Up to this many levels are all one-hot. Of more, only the common ones are, and all get scores.
 _FEW_LEVELS, _MOST_ONE_HOT, _ROWS_OF_A_COMMON_LEVEL, _MOST_LEVELS = 64, 256, 100, 100_000
 _LEAST_REPEATED = 0.05  # The share of rows whose level recurs, below which a column is an id.
-_MOST_TERMS, _TOPICS = 30_000, 24
+_MOST_TERMS, _TOPICS = 30_000, 48
 _SHORT_VECTOR, _COMPONENTS = 64, 32
 
 

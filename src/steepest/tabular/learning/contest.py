@@ -7,6 +7,7 @@ from numpy import ndarray
 
 from ...support.threads import share_out
 from ..model.bag import Member
+from .arranging import Arrangement
 from .bagging import Abandoned, Family
 from .blending import Blender, Candidate, members_of
 from .distilling import distil
@@ -15,7 +16,7 @@ from .problem import Problem
 
 
 class Contest:
-    def __init__(self, problem: Problem, families: list[Family], parts: ndarray) -> None:
+    def __init__(self, problem: Problem, families: list[Family], arrangement: Arrangement) -> None:
         self._problem, self._families, folds = problem, families, problem.folds
         self._groups: list[list[Candidate]] = [family.candidates(folds) for family in families]
         for view in problem.views:
@@ -23,7 +24,17 @@ class Contest:
                 linear_candidates(problem.codings.straight(view), folds, problem.task)
             )
         self._candidates = [candidate for group in self._groups for candidate in group]
-        self.blender = Blender(self._candidates, folds, parts, problem.task.objective)
+        # Of two views, the first has the columns that drift.
+        drifts = np.arange(len(self._groups)) % len(problem.views) < len(problem.views) - 1
+        risky = drifts.repeat([len(group) for group in self._groups])
+        self.blender = Blender(
+            self._candidates,
+            folds,
+            problem.task.objective,
+            arrangement.parts,
+            arrangement.units,
+            risky,
+        )
         self._shares = self.blender.shares()
 
     def members_of_fold(self, fold: int) -> list[Member]:

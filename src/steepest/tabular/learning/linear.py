@@ -18,7 +18,7 @@ from .members import Task, blank_network
 # As multiples of the data's total variance, for each row.
 _PENALTIES = 10.0 ** np.arange(2, -7.1, -0.75)
 _MOST_CELLS, _MOST_ROTATED = 1 << 22, 1024
-_MOST_ITERATIONS = 25
+_MOST_ITERATIONS, _SAME_LOSS = 25, 0.001
 _CURVATURE = {"logistic": 0.15, "softmax": 0.1}  # A loss's typical second derivative, if not 1.
 
 
@@ -39,6 +39,9 @@ class _Solver:
         axes = _principal_axes(X)
         X = X if axes is None else X @ axes
         self._axes, self._scale, self._variances = axes, scale, np.square(X).mean(axis=0)
+
+        # Any penalty weaker than this shrinks every weight by less than a tenth.
+        self.weakest = 0.1 * len(X) * self._variances.min() / (self._variances.sum() or 1)
 
         outputs, weights = len(task.prior), matrix[:, -1]
         rows = Reader(X.shape[1], FLOAT).rows(X)
@@ -96,24 +99,25 @@ def _principal_axes(X: ndarray) -> ndarray | None:
 
 
 def linear_candidates(coding: Coding, folds: list[Fold], task: Task) -> list[Candidate]:
-    """One for each penalty, until the held-out loss has twice failed to fall."""
+    """One for each penalty, until the held-out loss has risen twice or the penalty ceases to matter."""
     solvers, held_out = [], []
     for fold in folds:
         train, held = (_thinned(rows, coding) for rows in fold.split[:2])
         solvers.append(_Solver(coding, fold.matrix(train), task))
         held_out.append(coded_examples(coding, fold.matrix(held)) if len(held) else None)
     candidates: list[Candidate] = []
-    best, failures = np.inf, 0
+    losses = [np.inf]
     for strength in _PENALTIES:
         members = [solver.solve(strength) for solver in solvers]
-        candidates.append([[member] for member in members])
         loss = sum(
             member.network.measure(coded, task.objective)[1]
             for member, coded in zip(members, held_out, strict=True)
             if coded
         )
-        best, failures = (loss, 0) if loss < 0.999 * best else (best, failures + 1)
-        if failures == 2:
+        if not abs(loss - losses[-1]) <= _SAME_LOSS * loss:
+            candidates.append([[member] for member in members])
+            losses.append(loss)
+        if min(losses[-2:]) > min(losses) or strength < solvers[-1].weakest:
             break
     return candidates
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ...engine import Examples, Objective, Optimiser, density, infer
+from ...engine import Examples, Objective, Optimiser, density, infer, total_weight, with_slack
 from ...network import Network
 from ...training.chunks import ChunkSource
 from ...training.epochs import run_epochs
@@ -43,7 +43,7 @@ STYLES = (
 SNAPSHOTS = (0.03, 1 / 15, 3 / 15, 7 / 15, 1.0)
 BATCH, _LEAST_BATCH, _LEAST_STEPS = 128, 32, 16
 _BIAS_RATE, _WEIGHT_DECAY = 0.1, 0.02
-_AVERAGE_WEIGHT = 0.3
+_AVERAGE_WEIGHT, _ROWS_FOR_CURVES = 0.3, 1000
 _CELLS_KEPT_CODED = 1 << 20
 
 
@@ -145,6 +145,7 @@ class Trainee:
     def _validate(self, coded: Examples) -> Validation:
         """Judge a running mean of the weights, which is steadier than they are at a high rate."""
         state, network, held = self.state, self.network, self.fold.split.held
+        held = held[:: len(held) // _ROWS_FOR_CURVES + 1] if self.fold.stored is None else held
         if state.average is None:
             state.average = network.parameters.copy()
         last = state.epoch == self.recipe.epochs  # By then the rate is zero, and all is steady.
@@ -154,8 +155,14 @@ class Trainee:
             state.extras[str(state.epoch)] = state.average
         loss = state.losses[-1]
         if len(held):
-            averaged = network.with_parameters(state.average)
-            _, loss = averaged.measure(coded, self.recipe.objective._replace(dropout=()), held)
+            objective, weight = (
+                self.recipe.objective._replace(dropout=()),
+                total_weight(coded, held),
+            )
+            _, total = infer(
+                network.shape, with_slack(state.average), coded, "identity", 1, objective, held
+            )
+            loss = total / (weight or 1)
         return Validation(loss, -loss, -loss, state.average)
 
     def snapshots(self) -> list[Member]:

@@ -20,7 +20,7 @@ from .folds import PARTS
 UNSEEN = PARTS  # The part of a row that none of the ridge models learned from.
 MOST_SCORES = 32  # For one column. Classes beyond the commonest get none.
 # Every design has rows of about unit length, so one penalty serves all. The network rescales.
-_PENALTY = 3.0
+_PENALTY = 2.0
 _TOLERANCE, _MOST_ITERATIONS = 0.03, 30
 
 
