@@ -74,9 +74,12 @@ def test_new_rows_may_be_reordered_unseen_or_missing():
     strange = TEST.assign(town="Oslo", zip=None, area=np.nan, sold=pd.NaT, rooms=1e300)
     with pytest.warns(UserWarning, match=r"far .* in 'rooms'. 300 rows have a level .* in 'town'"):
         assert (abs(model.predict(strange) - Y.mean()) < 5 * Y.std()).all()
-    with pytest.warns(UserWarning, match="1 row has a gap, where training had none, in 'area'"):
+    with pytest.warns(
+        UserWarning, match="1 row has a gap, where training had none, in 'area'"
+    ) as said:
         model.predict(TEST[:1].assign(area=np.nan))
-    with pytest.raises(ValueError, match=r"lacks columns.*'area'"):
+    assert said[0].filename == __file__
+    with pytest.raises(ValueError, match="no column 'area'"):
         model.predict(TEST.drop(columns="area"))
 
 

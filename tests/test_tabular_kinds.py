@@ -1,5 +1,7 @@
 """Text, vectors, counts, wide and long tables: in memory, in chunks, saved and exported."""
 
+import warnings
+
 import dask.dataframe as dd
 import numpy as np
 import onnxruntime
@@ -49,6 +51,8 @@ def test_free_text_is_found_and_learned_with_or_without_spaces(rng, space):
     text, mood = reviews(rng, 900, space)
     table = pd.DataFrame({"review": text})
     model = TabularClassifier(**QUICK).fit(table[:600], mood[:600] > 0)
+    with warnings.catch_warnings(action="error"):
+        model.predict(table[600:])
     assert (
         model.column_types_ == {"review": "text"} and model.score(table[600:], mood[600:] > 0) > 0.8
     )
@@ -149,6 +153,9 @@ def test_a_dask_frame_is_learned_in_chunks_and_predicted_lazily(rng, monkeypatch
     options = {split: new if split == "X_val" else "n"} if split else {}
     model = TabularRegressor(max_iter=8, **QUICK).fit(dd.from_pandas(table, 6), "y", **options)
     assert len(model.oof_prediction_) <= 300 and model.oof_score_ > 0.8
-    lazy = model.predict(dd.from_pandas(new, 3))
+    with warnings.catch_warnings(action="error"):
+        lazy = model.predict(dd.from_pandas(new, 3))
     assert_allclose(lazy.compute(), model.predict(new), atol=1e-4)
+    with pytest.warns(UserWarning, match="gap"):
+        model.predict(dd.from_pandas(new.assign(x=np.nan), 1)).compute()
     assert model.score(new, new["y"]) > 0.8

@@ -17,7 +17,6 @@ from ..support.storage import PathLike
 from ..support.threads import permitted_threads
 from ..tables import open_training, read
 from .fitted import FittedTable
-from .model.ranges import describe_surprises
 from .settings import LOSSES, Settings
 
 _RULES = {
@@ -142,10 +141,7 @@ class _Tabular(Estimator):
         """``method`` takes the fitted value and a matrix of features."""
         fitted = self._fitted()
         function = functools.partial(method, fitted, n_jobs=self.n_jobs, **options)
-        result, surprises = fitted.apply(function, X, self.n_jobs)
-        if surprises:
-            warnings.warn(" ".join(describe_surprises(surprises)), stacklevel=3)
-        return result
+        return fitted.apply(function, X, self.n_jobs)
 
 
 def _likeliest(fitted: Any, matrix: ndarray, n_jobs: int | None) -> ndarray:

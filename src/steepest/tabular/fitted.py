@@ -15,10 +15,11 @@ from ..tables import Schema, as_floats, map_rows, read_few
 from ..training.targets import Classes, Targets
 from .model import bag, importance
 from .model.bag import Member
+from .model.effects import Effect, partial_dependence
 from .model.explaining import Explanation, Reference, made_to_add_up
 from .model.features import Feature, matrix_of, owners_of
 from .model.intervals import Spread
-from .model.ranges import Ranges, Surprises
+from .model.ranges import Ranges, Surprises, Watcher
 
 _CELLS_AT_ONCE = 1 << 15
 _TOO_OLD = (
@@ -55,7 +56,8 @@ class FittedTable:
 
     @property
     def columns(self) -> dict[str, ColumnNote]:
-        return describe_columns(self.schema, self.notes)
+        kinds = self.schema.column_types
+        return {name: ColumnNote(kind, self.notes[name]) for name, kind in kinds.items()}
 
     def predict(self, table: pa.Table, n_jobs: int | None = None) -> ndarray:
         """A probability for each row and class, or a number for each row."""
@@ -70,27 +72,20 @@ class FittedTable:
     def surprises(self, table: pa.Table) -> Surprises:
         return self.ranges.surprises(self.features, matrix_of(self.features, table))
 
-    def apply(
-        self, function: Callable[[ndarray], ndarray], X: Any, n_jobs: int | None
-    ) -> tuple[Any, Surprises]:
-        """``function`` of the matrix of features of any input, and the surprising cells met."""
-        surprises = Surprises()
+    def apply(self, function: Callable[[ndarray], ndarray], X: Any, n_jobs: int | None) -> Any:
+        """``function`` of the matrix of features of any input. It warns of surprising cells."""
+        watcher = Watcher(self.ranges, self.features)
+
+        def of_table(table: pa.Table) -> ndarray:
+            return function(watcher.check(matrix_of(self.features, table)))
+
         if (rows := read_few(self.schema, X)) is None:
-            of_table = functools.partial(self._apply_to_table, function, surprises)
             result = map_rows(self.schema, of_table, X, permitted_threads(n_jobs))
         else:
             cells = [[x for read, n in self._cell_readers for x in read(row[n])] for row in rows]
-            result = self._apply_to_matrix(function, surprises, np.array(cells, float))
-        return result, surprises
-
-    def _apply_to_table(self, function: Callable, surprises: Surprises, table: pa.Table) -> ndarray:
-        return self._apply_to_matrix(function, surprises, matrix_of(self.features, table))
-
-    def _apply_to_matrix(
-        self, function: Callable, surprises: Surprises, matrix: ndarray
-    ) -> ndarray:
-        surprises.update(self.ranges.surprises(self.features, matrix))
-        return function(matrix)
+            result = function(watcher.check(np.array(cells, float)))
+        watcher.finish(is_lazy=not isinstance(result, ndarray))
+        return result
 
     @functools.cached_property
     def _cell_readers(self) -> list[tuple[Callable, int]]:
@@ -139,11 +134,9 @@ class FittedTable:
             return Explanation(values, bases, data, names, list(map(str, self.targets.labels)))
         return Explanation(values[..., 0], bases[:, 0], data, names)
 
-    def effect(self, table: pa.Table, column: str) -> Any:
+    def effect(self, table: pa.Table, column: str) -> Effect | None:
         """The mean prediction of these rows, as one column takes each of a range of values."""
-        from .model.effects import partial_dependence
-
-        return partial_dependence(self.predict, table, column, self.columns[column].kind)
+        return partial_dependence(self.predict, table, column, self.schema.column_types[column])
 
     def importance(self, table: pa.Table, y: ndarray) -> dict[str, float]:
         """The rise in the root of the squared error when each column in use is shuffled."""
@@ -160,10 +153,6 @@ class FittedTable:
 
         rises = importance.rises_in_error(members, matrix, owners_of(self.features, names), error)
         return dict(zip(names, rises, strict=True))
-
-
-def describe_columns(schema: Schema, notes: dict[str, str]) -> dict[str, ColumnNote]:
-    return {name: ColumnNote(kind, notes[name]) for name, kind in schema.column_types.items()}
 
 
 def present(outputs: ndarray, targets: Targets, floor: float) -> ndarray:

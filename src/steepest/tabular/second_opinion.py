@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from ..support.threads import permitted_threads
 from ..tables import Batch, Schema, as_floats, looks_like_id
 from .fitted import present
 from .held_out import SecondOpinion
@@ -26,10 +27,10 @@ _MOST_COLUMNS_COMPARED = 50
 
 
 def second_opinion(
-    batch: Batch, schema: Schema, goal: Goal, settings: Settings, threads: int
+    batch: Batch, schema: Schema, goal: Goal, settings: Settings
 ) -> SecondOpinion | None:
     """``schema`` is the fitted model's."""
-    rng = np.random.RandomState(0)
+    rng, threads = np.random.RandomState(0), permitted_threads(settings.n_jobs)
     if column := _repeating_id(batch, schema):
         groups = np.unique(cell_hashes(batch.table[column]), return_inverse=True)[1]
         # Whole groups are sampled, so that each keeps as many rows as it has.

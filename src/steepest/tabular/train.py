@@ -1,11 +1,9 @@
 """Train a tabular model. docs/tabular-models.md explains the steps."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from ..support.randomness import random_stream
 from ..support.storage import PathLike
@@ -15,9 +13,10 @@ from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.interruption import Interrupted
 from ..training.targets import Classes, Targets
 from .fitted import ColumnNote, FittedTable, History
-from .held_out import HeldOut, score_with_error
+from .held_out import HeldOut, SecondOpinion, score_with_error
 from .learning.arranging import Arrangement, Census, arrange
 from .learning.bagging import Bagging
+from .learning.blas import one_blas_thread
 from .learning.contest import Contest
 from .learning.goal import Goal, goal_of
 from .learning.problem import Problem, pose
@@ -30,7 +29,6 @@ from .settings import Settings
 
 RECIPE = "tabular 2"
 _REFERENCE_ROWS = 2000
-_thread_pools = functools.cache(ThreadpoolController)
 
 
 def train(
@@ -40,8 +38,7 @@ def train(
     ready: Callable[[dict[str, ColumnNote], Targets], None] | None = None,
 ) -> tuple[FittedTable, HeldOut]:
     """``ready`` is called once the columns and targets are known, just before training."""
-    # Our own threads share the work. BLAS's would compete with them, and could change last bits.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         threads = permitted_threads(settings.n_jobs)
         rng, saver = _start(table, settings, checkpoint)
         arrangement, census = arrange(table, rng)
@@ -63,10 +60,10 @@ def train(
             return _with_extras(fitted, held_out, problem, rng), held_out
         except KeyboardInterrupt:
             if members := bagging.best_so_far():
-                history = History(*bagging.curves())
-                raise Interrupted(
-                    dataclasses.replace(blank, members=members, history=history)
-                ) from None
+                so_far = dataclasses.replace(
+                    blank, members=members, history=History(*bagging.curves())
+                )
+                raise Interrupted(so_far) from None
             raise
 
 
@@ -112,23 +109,24 @@ def _held_out(
 ) -> HeldOut:
     question, everything = arrangement.question, arrangement.batch
     rows, outputs = contest.blender.honest_outputs(in_time=question == "time")
-    batch, units, prediction = (
-        everything.take(rows),
-        arrangement.units[rows],
-        fitted.presented(outputs),
-    )
+    batch, units = everything.take(rows), arrangement.units[rows]
+    prediction = fitted.presented(outputs)
     score = score_with_error(fitted.targets, batch.y, prediction, batch.weights, units)
 
     def importance_on_one_fold() -> dict[str, float]:
         """Only one fold's members can be measured on rows that none of them saw."""
         number = max(n for n, fold in enumerate(problem.folds) if len(fold.split.held))
         fold, members = problem.folds[number], contest.members_of_fold(number)
-        held = fold.split.held[
-            importance.rows_to_use(len(fold.split.held), len(fitted.schema.used))
-        ]
+        held = fold.split.held
+        held = held[importance.rows_to_use(len(held), len(fitted.schema.used))]
         return fitted.importance_to(members, fold.matrix(held), everything.y[held])
 
-    threads = permitted_threads(settings.n_jobs)
+    def for_another_question() -> SecondOpinion | None:
+        if question != "rows":
+            return None
+        with one_blas_thread():
+            return second_opinion(everything, fitted.schema, goal, settings)
+
     return HeldOut(
         batch.table.select([column.name for column in fitted.schema.used]),
         batch.y,
@@ -140,11 +138,7 @@ def _held_out(
         rows,
         len(everything.y if question == "time" and not arrangement.long_table else rows),
         importance_on_one_fold,
-        lambda: (
-            second_opinion(everything, fitted.schema, goal, settings, threads)
-            if question == "rows"
-            else None
-        ),
+        for_another_question,
     )
 
 

@@ -36,6 +36,8 @@ class Arrangement(NamedTuple):
 
 
 def arrange(table: TrainingTable, rng: np.random.RandomState) -> tuple[Arrangement, Census]:
+    if table.has_groups and table.has_time:
+        raise ValueError("Give groups or time, but not both: each is a way to hold rows out.")
     counts, gaps, facts = list[int](), Counter[str](), []
     describe: Callable = Tally.of if table.classifies else Extremes.of
 

@@ -50,7 +50,7 @@ class Blender:
         units: ndarray,
         risky: ndarray,
     ) -> None:
-        """``risky`` candidates get a share only if the best of them clearly beats all the others."""
+        """``risky`` candidates get a share only if the best of them clearly beats the others."""
         self._candidates, self._folds, self._parts = candidates, folds, parts
         self._objective, self._risky = objective, risky
         every = sum(len(fold.split.held) for fold in folds) // _MOST_ROWS + 1

@@ -3,7 +3,6 @@
 import threading
 
 import numpy as np
-from numpy import ndarray
 
 from ...support.threads import share_out
 from ..model.bag import Member

@@ -20,6 +20,7 @@ _FARTHEST_SIGNAL = 5.0
 class Goal(NamedTuple):
     targets: Targets
     task: Task
+    mean_weight: float
     floor: float = -np.inf  # No prediction lies below it.
     class_weights: Any = None
     commonest: Any = None  # The classes that get scores.
@@ -31,8 +32,9 @@ class Goal(NamedTuple):
     def columns(self, batch: Batch) -> ndarray:
         """Each row's target and weight, as the engine takes them."""
         targets: Any = self.targets
+        weights = batch.weights / self.mean_weight  # So that float32 can hold them.
         class_weights = [self.class_weights] if isinstance(targets, Classes) else []
-        return np.column_stack(targets.encode(batch.y, batch.weights, *class_weights))
+        return np.column_stack(targets.encode(batch.y, weights, *class_weights))
 
     def signals(self, encoded: ndarray) -> ndarray:
         """The targets as numbers of moderate size, for choosing columns, knots and scores."""
@@ -44,7 +46,7 @@ class Goal(NamedTuple):
 def goal_of(facts: Tally | Extremes, sample: Batch, settings: Settings) -> Goal:
     """``facts`` covers all the training rows."""
     if isinstance(facts, Tally):
-        return _of_classes(facts, len(sample.y), settings)
+        return _of_classes(facts, sample, settings)
     loss, kept = settings.loss, sample.weights > 0
     y, weights = sample.y[kept], sample.weights[kept]
     summary = facts.summary(y, loss)
@@ -60,11 +62,12 @@ def goal_of(facts: Tally | Extremes, sample: Batch, settings: Settings) -> Goal:
     elif loss != "squared_error":
         prior = np.quantile(encoded, settings.quantile if loss == "quantile" else 0.5)
     task = Task(Objective(loss, settings.loss_parameter), np.array([prior]))
-    return Goal(targets, task, floor=0.0 if facts.survey.low.min() >= 0 else -np.inf)
+    floor = 0.0 if facts.survey.low.min() >= 0 else -np.inf
+    return Goal(targets, task, weights.mean(), floor)
 
 
-def _of_classes(tally: Tally, rows: int, settings: Settings) -> Goal:
-    classes = Classes.of(tally)
+def _of_classes(tally: Tally, sample: Batch, settings: Settings) -> Goal:
+    classes, rows = Classes.of(tally), len(sample.y)
     if len(classes.labels) > MOST_CLASSES:
         raise ValueError(
             f"The target has {len(classes.labels):,} classes, and the limit is {MOST_CLASSES:,}. "
@@ -80,4 +83,6 @@ def _of_classes(tally: Tally, rows: int, settings: Settings) -> Goal:
     logits = np.log(mass / mass.sum() + 1e-6)
     task = Task(Objective(classes.loss), np.diff(logits) if classes.is_binary else logits)
     commonest = np.argsort(-tally.weights, kind="stable")[: min(classes.outputs, MOST_SCORES)]
-    return Goal(classes, task, class_weights=class_weights, commonest=commonest)
+    return Goal(
+        classes, task, sample.weights.mean() or 1, class_weights=class_weights, commonest=commonest
+    )

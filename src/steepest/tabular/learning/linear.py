@@ -99,7 +99,7 @@ def _principal_axes(X: ndarray) -> ndarray | None:
 
 
 def linear_candidates(coding: Coding, folds: list[Fold], task: Task) -> list[Candidate]:
-    """One for each penalty, until the held-out loss has risen twice or the penalty ceases to matter."""
+    """One for each penalty, until the held-out loss rises twice or the penalty has no effect."""
     solvers, held_out = [], []
     for fold in folds:
         train, held = (_thinned(rows, coding) for rows in fold.split[:2])

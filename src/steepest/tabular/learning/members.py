@@ -16,6 +16,7 @@ from ...engine import Examples, Objective, Optimiser, density, infer, total_weig
 from ...network import Network
 from ...training.chunks import ChunkSource
 from ...training.epochs import run_epochs
+from ...training.guard import DivergenceError
 from ...training.sources import ArraySource, Source
 from ...training.state import Hooks, Recipe, State, Validation
 from ..model.bag import Member
@@ -44,6 +45,7 @@ SNAPSHOTS = (0.03, 1 / 15, 3 / 15, 7 / 15, 1.0)
 BATCH, _LEAST_BATCH, _LEAST_STEPS = 128, 32, 16
 _BIAS_RATE, _WEIGHT_DECAY = 0.1, 0.02
 _AVERAGE_WEIGHT, _ROWS_FOR_CURVES = 0.3, 1000
+_RETRIES = 6
 _CELLS_KEPT_CODED = 1 << 20
 
 
@@ -137,10 +139,21 @@ class Trainee:
         if until > self.state.epoch and not self.state.stopped:
             coded = self._examples()
             hooks = Hooks(functools.partial(self._validate, coded), within_epoch=within_epoch)
-            run_epochs(self.network, self._source(coded), self.state, self.recipe, hooks, until)
+            self._run(self._source(coded), hooks, until)
         if until == self.recipe.epochs:
             self.state.forget_moments()
         return self.network, self.state
+
+    def _run(self, source: Source, hooks: Hooks, until: int) -> None:
+        """The user has no rate to set, so a network that diverges tries again at a lower one."""
+        for _ in range(_RETRIES):
+            try:
+                return run_epochs(self.network, source, self.state, self.recipe, hooks, until)
+            except DivergenceError:
+                self.state.rate_cuts += 1
+        raise DivergenceError(
+            "Training diverged at every rate. Look for extreme targets or weights."
+        )
 
     def _validate(self, coded: Examples) -> Validation:
         """Judge a running mean of the weights, which is steadier than they are at a high rate."""

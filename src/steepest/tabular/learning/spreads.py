@@ -21,13 +21,14 @@ def learn_spread(
 ) -> Spread | None:
     """The log of the expected error is a sum of curves: of features, and of the prediction."""
     rows = rng.permutation(np.flatnonzero(held_out.weights))[:_MOST_ROWS]
-    if len(np.unique(held_out.units[rows])) < _FOLDS:
+    if len(rows) < 2:
         return None
+    units = held_out.units[rows] if len(np.unique(held_out.units[rows])) >= _FOLDS else rows
     predictions, features = held_out.prediction[rows], whole.matrix(held_out.rows[rows])[:, :-2]
     errors = held_out.y[rows].astype(float) - predictions
     sizes = abs(errors)
     sizes = np.minimum(sizes / (sizes.mean() or 1), _LARGEST_SIZE)
-    parts = deal(held_out.units[rows], sizes, rng) % _FOLDS
+    parts = deal(units, sizes, rng) % _FOLDS
     matrix = np.column_stack([features, predictions, sizes, np.ones(len(rows))])
     everything, signals, places = np.arange(len(rows)), sizes[:, None], np.append(places, 0)
     codings = Codings(matrix, signals, places, np.zeros(len(places), bool), len(rows))

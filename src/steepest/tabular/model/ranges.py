@@ -1,5 +1,6 @@
 """Notice the cells of new rows that training did not prepare the model for."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from ...support.words import count
-from .features import Category, Feature, Number
+from .features import Category, Feature, Number, Text
 
 Surprises = Counter[tuple[str, str]]  # For a column and a kind of cell, how many rows have one.
 _UNKNOWN = "a level that was rare or unseen in training"
@@ -38,7 +39,9 @@ class Ranges(NamedTuple):
                 np.where(is_plain, high + span, np.inf),
             )
         firsts = np.cumsum(widths) - widths
-        low[firsts[[isinstance(feature, Category) for feature in features]]] = 1  # 0 is unknown.
+        texts = {feature.column for feature in features if isinstance(feature, Text)}
+        are_levels = [isinstance(f, Category) and f.column not in texts for f in features]
+        low[firsts[are_levels]] = 1  # An unknown level is 0. A new text is no surprise.
         return cls(low, high, had_gaps.astype(bool) | ~is_plain)
 
     def surprises(self, features: Sequence[Feature], matrix: ndarray) -> Surprises:
@@ -56,6 +59,33 @@ class Ranges(NamedTuple):
             )
             found[feature.column, _GAP] += int(gaps[column])
         return +found
+
+
+class Watcher:
+    """Gives one warning for all the batches of an input."""
+
+    def __init__(self, ranges: Ranges, features: Sequence[Feature]) -> None:
+        self._ranges, self._features = ranges, features
+        self._found: Surprises | None = Surprises()
+
+    def check(self, matrix: ndarray) -> ndarray:
+        found = self._ranges.surprises(self._features, matrix)
+        if self._found is None:
+            _warn(found)
+        elif found:
+            self._found.update(found)
+        return matrix
+
+    def finish(self, is_lazy: bool) -> None:
+        """A lazy result's batches are still to come, and will each warn for themselves."""
+        if not is_lazy:
+            _warn(self._found)
+        self._found = None
+
+
+def _warn(surprises: Surprises | None) -> None:
+    if surprises:  # The level is that of whoever called an estimator's method.
+        warnings.warn(" ".join(describe_surprises(surprises)), stacklevel=6)
 
 
 def describe_surprises(surprises: Mapping[tuple[str, str], int]) -> list[str]:
