@@ -145,10 +145,10 @@ def test_what_is_skipped_is_reported_and_can_be_given(saved):
     assert (
         "2 lines above the rows, from 'House prices'" in read(saved(VARIANTS["titles"]))[3].notes[0]
     )
-    path = saved("1,2,3,4,5,6,7\n" + CLEAN, "odd.csv")
-    with pytest.raises(tables.ReadError, match=r"line 1 has 7 cells.*skip"):
+    path = saved("1,2,3,4,5,6,7,8\nSales\n" + CLEAN, "odd.csv")
+    with pytest.raises(tables.ReadError, match=r"line 2 has 1 cell.*skip"):
         read(path)
-    assert read(path, skip=1)[0].equals(read(saved(CLEAN))[0])
+    assert read(path, skip=2)[0].equals(read(saved(CLEAN))[0])
 
 
 @pytest.mark.parametrize(
@@ -186,6 +186,8 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
         (CLEAN.replace("Köln", "Köln,", 1), "has 9 cells"),
         (as_csv(header=False).replace("Köln,", "", 1), "has 7 cells"),
         ("a,b\n1.5,2.5,7\n2.5,1.5,8\n", "could lack the first or the last"),
+        ('{"a": 1, "b": 2}\n', "JSON"),
+        ('yes\t"Hi, you\nno\t"Bye, you\nno\tSo long\n', "a quote is not closed"),
         ("1 1:0.5 3:2\n-1 2:1 3:7\n", "libsvm"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not utf-8 text"),
         ("a,b\n1,2\n" + "7" * 5_000_000, "line 3 is longer than the limit"),
@@ -273,6 +275,8 @@ def test_a_second_table_in_one_file_is_named(shared):
         ("room\tn\nRoom 5\t1\nRoom 6\t2\n", {"room": ["Room 5", "Room 6"]}),
         ("Source,WDI\n\nland,2019,2020,2021\nA,5,2,7\nB,6,1,8\n", {"2020": [2, 1]}),
         ("Price,Close,Open\nTicker,X,X\nDate,,\n" + "2024-01-02,5,6\n" * 4, {"Close": [5] * 4}),
+        ("lat,lon,up,zone\n52,13,38,0\n\nday,rain,sun\n1,2,3\n2,5,1\n", {"rain": [2, 5]}),
+        ("land,2019,2020\n" + "A,7,5\nB,6,8\n" * 10, {"2020": [5, 8] * 10}),
         ("#,name\n1,Ivy\n2,Oak\n", {"#": [1, 2]}),
         ("#ff0000,1\n#00ff00,2\nblue,3\n", {"2": [1, 2, 3]}),
         ("p,x,s\ne,x,y\np,b,s\n", {"1": ["p", "e", "p"]}),

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .errors import ReadError
-from .notation import Guess, are_dates, guess_dates, guess_numbers
+from .notation import Guess, are_dates, guess_dates, guess_numbers, shows_a_decimal_point
 from .parsing import vectors
 from .parsing.cells import (
+    MISSING_QUANTITIES,
+    PADDING,
     Cells,
     any_of,
     blanked,
@@ -140,7 +142,7 @@ def _guess_plain_numbers(cells: Cells, numbers: Cells, column: Column) -> Guess:
         return _kind(
             column, "category" if len(as_levels(cells).drop_null().unique()) > 1 else "number"
         )
-    if "." in (cells[0].as_py() or "").strip(".") or any_of(pc.match_substring(cells, ".")):
+    if any_of(pc.match_substring(cells, ".")):
         return guess_numbers(cells, column)
     if not column.kind:
         suspects = cells.filter(
@@ -156,12 +158,17 @@ def _guess_plain_numbers(cells: Cells, numbers: Cells, column: Column) -> Guess:
 
 
 def _guess_strings(cells: Cells, column: Column) -> Guess:
+    # Two quick answers from a sample. A cell that does not fit is found when all are read.
+    sample = spread_sample(cells)
+    if shows_a_decimal_point(sample) and plain_numbers(sample) is not None:
+        return Guess([column._replace(kind="number", decimal=".")])
+    levels = {text.strip(PADDING).lower() for text in sample.unique().to_pylist()}
+    if not column.kind and not re.search(r"\d", "".join(levels)) and levels - MISSING_QUANTITIES:
+        return _guess_words(cells, column)
     if (numbers := plain_numbers(cells)) is not None:
         return _guess_plain_numbers(cells, numbers, column)
-    sample = trimmed(spread_sample(cells)).drop_null() or spread_sample(trimmed(cells))
+    sample = trimmed(sample).drop_null() or spread_sample(trimmed(cells))
     texts = sample.to_pylist()
-    if not column.kind and not re.search(r"\d", "".join(texts)):
-        return _guess_words(cells, column)
     bare = Counter(unadorned(sample).to_pylist())
     words = [text for text in bare if not _NUMBER.match(text or "")]
     units = Counter(match[1] for text in texts if (match := _WITH_UNIT.fullmatch(text)))

@@ -24,9 +24,14 @@ class Guess(NamedTuple):
     unlikely: str | None = None  # An order of dates that applies only if the user asks for it.
 
 
+def shows_a_decimal_point(text: Cells) -> bool:
+    """Whether one of the first few cells does."""
+    return any(_SURELY_A_POINT.fullmatch(each or "") for each in text.slice(0, 20).to_pylist())
+
+
 def guess_numbers(cells: Cells, column: Column) -> Guess:
     column = column._replace(kind="number", decimal="")
-    if any(_SURELY_A_POINT.fullmatch(text or "") for text in cells.slice(0, 50).to_pylist()):
+    if shows_a_decimal_point(cells):
         return Guess([column._replace(decimal=".")])
     text = unadorned(without_unit(cells.unique(), column.unit))
     misfits = {

@@ -45,8 +45,8 @@ def to_vector(y: Any) -> ndarray:
 def _as_labels(cells: Cells, kind: str) -> Cells:
     """Class labels as the user wrote them, but for padding."""
     if is_string(cells):
-        return trimmed(cells, [""] if kind == "label" else MISSING_LEVELS)
-    return trimmed(cells, ["nan"]) if pa.types.is_floating(cells.type) else cells
+        return trimmed(cells, frozenset([""]) if kind == "label" else MISSING_LEVELS)
+    return trimmed(cells, MISSING_LEVELS) if pa.types.is_floating(cells.type) else cells
 
 
 def read_target(

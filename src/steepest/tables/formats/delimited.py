@@ -57,6 +57,8 @@ class _Text:
                 f"{self._label} is in libsvm's format, which is for sparse matrices. Read it in "
                 "Python with sklearn.datasets.load_svmlight_file, and give that to an MLP."
             )
+        if lines and lines[0].lstrip("[ ").startswith('{"'):
+            raise ReadError(f"{self._label} is JSON. Read it with pandas, or save it as CSV.")
         self.separator = (
             "," if self._is_arff else file.separator or guess_separator(lines or [""], expected)
         )
@@ -185,8 +187,10 @@ class _Text:
         """Whether a cell's lines would be rows of the table, with digits where it has numbers."""
         text = self.separator * place + cell.rstrip("\r\n") + self.separator * (width - 1 - place)
         rows = [line.split(self.separator) for line in text.splitlines()]
-        if (len(rows) - 1) * (width - 1) < 2 or any(len(row) != width for row in rows):
-            return False  # One comma on a second line is more likely an address than a row.
+        # One comma on a second line is more likely an address than a row.
+        is_address = self.separator == "," and len(rows) == width == 2
+        if is_address or min(len(rows), width) < 2 or any(len(row) != width for row in rows):
+            return False
         quantities = (row[n] for row in rows for n in self.layout.quantities)
         return all(re.search(r"\d|^\W*(NA)?$", each) for each in quantities)
 

@@ -71,13 +71,13 @@ class Sample:
         if head is not None:
             below = list(itertools.takewhile(self._is_wordy, range(head + 1, self._top.stop)))
             # A lone word under the header is a bad cell. Several are a line of units or the like.
-            start = below[-1] + 1 if below and self._words[below[0]] > 1 else head + 1
+            has_units = below and self._words[below[0]] > 1
+            start = max(start, below[-1] + 1 if has_units else head + 1)
         elif not starts_here:
             start += len(list(itertools.takewhile(self._is_wordy_title, self._top)))
         names = [""] * self._width if head is None else self._names(head, start)
         skipped = [row for n, row in enumerate(rows[:start]) if n != head and not row.is_blank]
-        above = rows[start - 1] if start else None
-        first_line = above.line + "".join(above.cells).count("\n") + 1 if above else 1
+        first_line = rows[start - 1].line + rows[start - 1].height if start else 1
         header_row = None if head is None else rows[head]
         return Layout(names, header_row, first_line, skipped, self._quantities.tolist())
 
@@ -103,8 +103,11 @@ class Sample:
             candidates += itertools.takewhile(self._is_wordy, range(first, self._top.stop))
         if start and self._is_uneven_header(start - 1) and (starts_here or not candidates):
             return start - 1
-        if not candidates:
-            return first if is_certain else None
+        if not candidates:  # A line of units may stand between the names and aligned columns.
+            above = itertools.takewhile(self._is_wordy, reversed(range(start)))
+            named = (n for n in above if self._has_expected_name(n))
+            as_wide = (n for n in named if len(rows[n].cells) == self._width)
+            return next(as_wide, first if is_certain else None)
         return max(
             candidates,
             key=lambda n: (self._has_expected_name(n), not self._is_title(n), rows[n].distinct),
@@ -117,13 +120,15 @@ class Sample:
             return False
         if self._words[n]:
             return True
-        if self._numbers[n]:
-            return self._numbers_are_names(n)
         cells, below = self._rows[n].cells, self._rows[n + 1 : self._run.stop]
-        if not below:  # A file of one line, which holds names unless it holds a number.
-            return not len(self._quantities)
-        recurs = any(a == b != "" for row in below for a, b in zip(cells, row.cells, strict=True))
-        return not recurs and not any(cells[place].strip() for place in self._quantities)
+        texts = np.setdiff1d(np.arange(self._width), self._quantities)
+        levels = {place: {row.cells[place] for row in below} for place in texts if cells[place]}
+        if any(cells[place] in levels[place] for place in levels):
+            return False
+        if not self._numbers[n]:
+            return not any(cells[place].strip() for place in self._quantities)
+        stands_out = any(0 < 10 * len(each) <= len(below) for each in levels.values())
+        return stands_out or self._numbers_are_names(n)
 
     def _numbers_are_names(self, n: int) -> bool:
         """Years, wavelengths or 0, 1, 2... rise along their line, as they do along no other."""
@@ -165,7 +170,9 @@ class Sample:
         """A broken line cuts the run short, and the rows or header above it must not be lost."""
         unsure = head is None or not (self._is_wordy(head) or self._has_expected_name(head))
         for n, row in enumerate(self._rows[: self._run.start]):
-            like_a_row = self._numbers[n] > self._words[n]
+            like_a_row = self._numbers[n] > self._words[n] and (
+                unsure or len(row.cells) == self._width
+            )
             # Lines of prose often have as many words as the table has columns.
             as_wide = len(row.cells) == self._width and self._separator != WHITE_SPACE
             if (

@@ -41,6 +41,11 @@ class Row(NamedTuple):
         return bool(self.cells) and self.cells[0].lstrip().startswith("#")
 
     @property
+    def height(self) -> int:
+        """How many lines it takes up."""
+        return 1 + "".join(self.cells).count("\n")
+
+    @property
     def distinct(self) -> int:
         return len({cell.strip() for cell in self.cells} - {""})
 
@@ -76,7 +81,7 @@ def longest_run(rows: Sequence[Row]) -> range:
 
 
 def guess_separator(lines: Sequence[str], expected: Expected) -> str:
-    """The one that gives most rows of one width and, among equals, most numbers."""
+    """The one that gives most lines of one width and, among equals, most numbers."""
     if expected.one_column and lines[0].strip(PADDING) in expected.names:
         return NO_SEPARATOR
     text = "".join(lines)
@@ -84,7 +89,7 @@ def guess_separator(lines: Sequence[str], expected: Expected) -> str:
     def evidence(separator: str) -> tuple[int, int]:
         rows = rows_of(lines, separator)
         last = rows[longest_run(rows)[-1]].cells if rows else []
-        even = sum(len(row.cells) == len(last) > 1 for row in rows)
+        even = sum(row.height for row in rows if len(row.cells) == len(last) > 1)
         return even, sum(map(is_number, last[:200])) * bool(even)
 
     found = {separator: evidence(separator) for separator in _SEPARATORS if separator in text}

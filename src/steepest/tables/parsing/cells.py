@@ -1,6 +1,7 @@
 """What all kinds of column share: Arrow types, padding, and the spellings of a missing value."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -35,11 +36,16 @@ def decoded(cells: Cells) -> Cells:
     return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
 
 
-def trimmed(text: Cells, missing: Collection[str] = MISSING_QUANTITIES) -> Cells:
+def trimmed(text: Cells, missing: frozenset[str] = MISSING_QUANTITIES) -> Cells:
     """Text without padding, and null wherever it spells a missing value."""
     text = pc.utf8_trim(text.cast(pa.large_string()), PADDING)
-    spellings = pa.array(list(missing), pa.large_string())
-    return pc.if_else(pc.is_in(pc.ascii_lower(text), spellings), None, text)
+    gaps = pc.is_in(pc.ascii_lower(text), _as_array(missing))
+    return pc.if_else(gaps, None, text) if any_of(gaps) else text
+
+
+@functools.cache
+def _as_array(spellings: frozenset[str]) -> pa.Array:
+    return pa.array(list(spellings), pa.large_string())
 
 
 def missing_numbers(spellings: Collection[str]) -> list[float]:
@@ -78,7 +84,11 @@ def spread_sample(cells: Cells, most: int = 1000) -> Cells:
     """Some filled cells from all over a column."""
     filled = cells.drop_null() if cells.null_count else cells
     step = len(filled) // most + 1
-    return filled if step == 1 else filled.take(np.arange(0, len(filled), step))
+    if step == 1:
+        return filled
+    # Taking from all chunks at once would first copy them into one.
+    chunks = filled.chunks if isinstance(filled, pa.ChunkedArray) else [filled]
+    return pa.concat_arrays([each.take(np.arange(0, len(each), step)) for each in chunks])
 
 
 def count_missing(cells: Cells) -> int:

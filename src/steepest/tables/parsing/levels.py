@@ -49,6 +49,8 @@ def as_levels(cells: Cells) -> Cells:
 
 def _spell_each(distinct: Cells) -> Cells:
     text = distinct.cast(pa.large_string())
+    if len(text) < 100:  # Arrow would take longer to compile the pattern.
+        return pa.array([spell(each or "") for each in text.to_pylist()], text.type)
     doubtful = pc.match_substring_regex(text, _MAY_CHANGE).fill_null(False)
     spelled = pa.array([spell(each) for each in text.filter(doubtful).to_pylist()], text.type)
     return pc.replace_with_mask(text, doubtful, spelled)
