@@ -187,7 +187,7 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
         (as_csv(header=False).replace("Köln,", "", 1), "has 7 cells"),
         ("a,b\n1.5,2.5,7\n2.5,1.5,8\n", "could lack the first or the last"),
         ('{"a": 1, "b": 2}\n', "JSON"),
-        ('yes\t"Hi, you\nno\t"Bye, you\nno\tSo long\n', "a quote is not closed"),
+        ('spam\ttext\nyes\t"Hi, you\nno\t"Bye, you\nno\tSo long\n', "a quote is not closed"),
         ("1 1:0.5 3:2\n-1 2:1 3:7\n", "libsvm"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not utf-8 text"),
         ("a,b\n1,2\n" + "7" * 5_000_000, "line 3 is longer than the limit"),

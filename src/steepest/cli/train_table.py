@@ -53,17 +53,10 @@ def train_on_table(data: str, training: Training, reading: Reading, options: Tab
     if training.report:
         from ..report.table import write_table_report
 
-        title = f"{_target_of(table)}, from {Path(data).resolve().name}"
-        summary, described = _introduction(table, fitted.targets), _describe_columns(fitted.columns)
+        title = f"Predicting {_target_of(table)}, from {Path(data).resolve().name}"
+        how_read = table.remarks(), _describe_columns(fitted.columns)
         write_table_report(
-            training.report,
-            title,
-            summary,
-            assessments,
-            table.remarks(),
-            described,
-            fitted,
-            held_out[0],
+            training.report, title, table.rows, assessments, *how_read, fitted, held_out[0]
         )
         say(f"Wrote {training.report}.")
 
@@ -178,8 +171,8 @@ def _assess(fitted: FittedTable, held: HeldOut, options: TableOptions) -> list[t
         return [first]
     what, option = ("later dates", "--time") if other.question == "time" else ("new ids", "--group")
     second = (
-        f"That is no score for {what}. A small extra fit gives these for {what} in "
-        f"{other.column!r}. If that is your question, give {option} {other.column!r}:",
+        f"Predicting for {what} in {other.column!r} is another question. A small extra fit "
+        f"answers it here, and {option} {other.column!r} would train for it:",
         scores_of(other),
     )
     show_scores(*second, legend=False)

@@ -5,10 +5,11 @@ Labels and column names are drawn as they are: a ``$`` in one never starts mathe
 
 from .classes import calibration, confusion, precision_recall, roc
 from .columns import effect, explanation, importance
-from .fit import curves, residuals
+from .fit import agreement, curves, residuals
 from .pictures import gallery, pixel_importance
 
 __all__ = [
+    "agreement",
     "calibration",
     "confusion",
     "curves",

@@ -58,25 +58,40 @@ def explanation(explained: Any, row: int = 0, ax: Any = None, *, output: int | N
 
 
 def effect(
-    name: str, values: Sequence[Any], outputs: ArrayLike, labels: Sequence[Any], ax: Any = None
+    name: str,
+    values: Sequence[Any],
+    outputs: ArrayLike,
+    labels: Sequence[Any],
+    ax: Any = None,
+    *,
+    span: Sequence[float] = (),
 ) -> Any:
-    """The mean prediction as one column takes each value. Each output has a label and a curve."""
+    """The mean prediction as one column takes each value. Each output has a label and a curve.
+
+    The axis of predictions covers at least ``span``.
+    """
     ax, curves = axes(ax), np.asarray(outputs).reshape(len(values), -1)
-    are_levels = any(isinstance(value, str) for value in values)
+    are_levels = len(values) <= 2 or isinstance(values[0], str)
+    is_date = not (are_levels or isinstance(values[0], float | int))
     order = curves[:, 0].argsort()
     for number, (curve, label) in enumerate(zip(curves.T, shortened(labels), strict=True)):
         style = {"color": BLUE if len(labels) == 1 else f"C{number}", "label": label}
         if are_levels:
             ax.plot(curve[order], range(len(values)), "o", **style)
         else:
-            ax.plot(values, curve, ".-" if len(values) < 15 else "-", **style)
+            ax.plot(values, curve, ".-", linewidth=0.4 if is_date else 1.5, **style)
+    if span:
+        ax.update_datalim([(end, end) for end in span], updatex=are_levels, updatey=not are_levels)
+        ax.autoscale_view()
     meaning = shortened(labels)[0] if len(labels) == 1 else "probability"
     (ax.set_xlabel if are_levels else ax.set_ylabel)(meaning, parse_math=False)
     if are_levels:
-        ax.set_yticks(range(len(values)), shortened(values[n] for n in order), parse_math=False)
+        ax.set_yticks(
+            range(len(values)), shortened(cell_text(values[n]) for n in order), parse_math=False
+        )
         ax.grid(axis="y", color=GREY, alpha=0.3)
         ax.margins(y=0.5 / len(values))
-    if are_levels or isinstance(values[0], float | int):
+    if not is_date:
         ax.locator_params(axis="x", nbins=5)
     else:
         from matplotlib.dates import AutoDateLocator, ConciseDateFormatter

@@ -34,14 +34,27 @@ def curves(model: Any, ax: Any = None) -> Any:
     return ax
 
 
+def agreement(true: ArrayLike, predicted: ArrayLike, ax: Any = None) -> Any:
+    """Each true value against its prediction."""
+    ax, predicted = axes(ax), np.asarray(predicted)
+    ends = [predicted.min(), predicted.max()]
+    ax.plot(ends, ends, color=GREY)
+    _scatter(ax, predicted, np.asarray(true))
+    ax.set(title="True against predicted", xlabel="predicted", ylabel="true")
+    return ax
+
+
+def _scatter(ax: Any, x: np.ndarray, y: np.ndarray) -> None:
+    every, opacity = len(x) // _MOST_POINTS + 1, float(np.clip(200 / len(x), 0.25, 0.8))
+    ax.plot(x[::every], y[::every], ".", color=BLUE, alpha=opacity, mew=0)
+    ax.locator_params(nbins=6)
+
+
 def residuals(true: ArrayLike, predicted: ArrayLike, ax: Any = None) -> Any:
     """Each error against its prediction. A pattern means that something is left to learn."""
     true, predicted = np.asarray(true), np.asarray(predicted)
-    every = slice(None, None, len(true) // _MOST_POINTS + 1)
     ax = axes(ax)
     ax.axhline(0, color=GREY)
-    opacity = float(np.clip(200 / len(true), 0.25, 0.8))
-    ax.plot(predicted[every], (true - predicted)[every], ".", color=BLUE, alpha=opacity, mew=0)
-    ax.locator_params(nbins=6)
+    _scatter(ax, predicted, true - predicted)
     ax.set(title="Residuals", xlabel="predicted", ylabel="true − predicted")
     return ax

@@ -10,6 +10,7 @@ from .. import plots
 from ..plots.labels import cell_text, shortened
 from ..plots.ranking import Ranking
 from ..support.storage import PathLike
+from ..support.words import count
 from ..tabular.fitted import FittedTable
 from ..tabular.held_out import HeldOut
 from ..training.targets import Classes
@@ -23,7 +24,7 @@ _RECALLS = 0.1, 0.25, 0.5, 0.75, 0.9, 0.97
 def write_table_report(
     path: PathLike,
     title: str,
-    summary: Sequence[str],
+    rows: int,
     assessments: Sequence[tuple[str, Scores]],
     remarks: Sequence[str],
     columns: Sequence[Sequence[str]],
@@ -32,26 +33,24 @@ def write_table_report(
 ) -> None:
     """Each assessment is a question, and the scores that answer it."""
     page = Page(title)
-    page.paragraph(" ".join(summary).replace(" (--task overrides)", ""))
+    labels = fitted.targets.labels if isinstance(fitted.targets, Classes) else None
+    kind = "a number" if labels is None else f"one of {len(labels):,} classes"
+    used = count(len(fitted.schema.used), "column")
+    page.paragraph(f"The model predicts {kind} from {used}. It learned from {count(rows, 'row')}.")
     for question, scores in assessments:
         page.scores(question, scores)
-    labels = fitted.targets.labels if isinstance(fitted.targets, Classes) else None
     event = assessments[0][1].event
     event = None if labels is None or event is None else labels.tolist().index(event)
 
     page.heading("How good the predictions are")
     if labels is None:
         predicted, badness = held.prediction, abs(held.y - held.prediction)
+        page.plot(plots.agreement, held.y, predicted)
         page.plot(plots.residuals, held.y, predicted)
     else:
         predicted = labels[held.prediction.argmax(axis=1)]
         badness = -(held.prediction * (held.y[:, None] == labels)).sum(axis=1)
         _classes(page, held, labels, predicted, event)
-    page.plot(plots.curves, fitted)
-    page.aside(
-        "The loss curves are of single networks. The model keeps their best epochs, so a "
-        "validation loss that rises late does it no harm."
-    )
     if labels is not None and event is not None:
         _thresholds(page, held.y == labels[event], held.prediction[:, event], held.weights)
 
@@ -59,13 +58,21 @@ def write_table_report(
     importance = held.importance()
     leading = sorted(importance, key=importance.__getitem__, reverse=True)
     page.plot(plots.importance, importance)
-    _effects(page, fitted, held, [name for name in leading if importance[name] > 0], labels, event)
+    notable = [name for name in leading if importance[name] > importance[leading[0]] / 100]
+    _effects(page, fitted, held, notable[:_EFFECTS], labels, event)
 
     page.heading("The worst-predicted rows")
     worst = np.argsort(-badness, kind="stable")[:_WORST_ROWS]
     cells = held.table.select(leading[:_COLUMNS_SHOWN]).take(worst).to_pydict()
     lines = zip(held.y[worst].tolist(), predicted[worst].tolist(), *cells.values(), strict=True)
     page.table(["true", "predicted", *cells], (shortened(map(cell_text, line)) for line in lines))
+
+    page.heading("How training went")
+    page.plot(plots.curves, fitted)
+    page.aside(
+        "The loss curves are of single networks. The model keeps their best epochs, so a "
+        "validation loss that rises late does it no harm."
+    )
 
     page.heading("How the table was read")
     for remark in remarks:
@@ -121,9 +128,9 @@ def _effects(
     labels: ndarray | None,
     event: int | None,
 ) -> None:
-    effects: Any = ((name, fitted.effect(held.table, name)) for name in leading[:_EFFECTS])
-    for name, effect in effects:
-        if effect is None:
+    curves = []
+    for name in leading:
+        if (effect := fitted.effect(held.table, name)) is None:
             continue
         outputs, meanings = effect.outputs, ["mean prediction"]
         if labels is not None and event is not None:
@@ -131,7 +138,13 @@ def _effects(
         elif labels is not None:
             moved = np.sort(np.argsort(-np.ptp(outputs, axis=0))[:_CLASSES_IN_AN_EFFECT])
             outputs, meanings = outputs[:, moved], list(labels[moved])
-        page.plot(plots.effect, name, effect.values, outputs, meanings)
+        curves.append((name, effect.values, outputs, meanings))
+    if not curves:
+        return
+    # All share one scale, so that a small effect looks small.
+    span = min(each[2].min() for each in curves), max(each[2].max() for each in curves)
+    for curve in curves:
+        page.plot(plots.effect, *curve, span=span)
     page.aside(
         "An effect is the mean prediction when every row is given that value, with its other "
         "columns left as they are. It shows what the model learned, which need not be a cause."

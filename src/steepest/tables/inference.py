@@ -14,6 +14,7 @@ from .errors import ReadError
 from .notation import Guess, are_dates, guess_dates, guess_numbers, shows_a_decimal_point
 from .parsing import vectors
 from .parsing.cells import (
+    MISSING_LEVELS,
     MISSING_QUANTITIES,
     PADDING,
     Cells,
@@ -36,7 +37,7 @@ _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?((?:[^\W\d]|°)[^\s\d]*[23]?)")
 # A word that starts with a letter, or two characters of a script that is written without spaces.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d{_UNSPACED}][^\s{_UNSPACED}]*")
-_EXACT_IN_A_FLOAT = 2**53
+_DIGITS_IN_A_FLOAT = 15
 
 
 class Inferred(NamedTuple):
@@ -123,36 +124,29 @@ def _guess(cells: Cells, column: Column, style: Style) -> Guess:
         return _guess_vectors(cells, column)
     if is_string(cells):
         return _guess_strings(cells, column)
-    if not column.kind and pa.types.is_integer(cells.type) and _lose_digits(cells, cells):
-        return _kind(column, "category", "codes too long for a float")
+    if pa.types.is_integer(cells.type):
+        return _guess_whole_numbers(cells, column)
     return _kind(column, "number")
 
 
-def _lose_digits(cells: Cells, numbers: Cells) -> bool:
-    """Whether different whole numbers would become the same float."""
-    if max(abs(end or 0) for end in pc.min_max(numbers).as_py().values()) < _EXACT_IN_A_FLOAT:
-        return False
-    floats = numbers.cast(pa.float64(), safe=False)
-    return len(floats.drop_null().unique()) < len(cells.filter(floats.is_valid()).unique())
-
-
-def _guess_plain_numbers(cells: Cells, numbers: Cells, column: Column) -> Guess:
-    if numbers.null_count == len(numbers) and not column.kind:
-        # Marks such as *, ** and *** are missing values one by one, but levels together.
-        return _kind(
-            column, "category" if len(as_levels(cells).drop_null().unique()) > 1 else "number"
-        )
-    if any_of(pc.match_substring(cells, ".")):
-        return guess_numbers(cells, column)
-    if not column.kind:
-        suspects = cells.filter(
-            pc.and_(pc.less(cells, "1"), pc.greater(pc.binary_length(cells), 1))
-        )
+def _guess_whole_numbers(cells: Cells, column: Column) -> Guess:
+    """They are codes if they are padded with zeros, or if a float cannot tell them apart."""
+    if column.kind:
+        return _kind(column, "number")
+    if is_string(cells):
+        lengths = pc.binary_length(cells)
+        suspects = cells.filter(pc.and_(pc.less(cells, "1"), pc.greater(lengths, 1)))
         if len(suspects) and any_of(padded := pc.match_substring_regex(suspects, r"^\s*0\d+\s*$")):
             return _kind(
                 column, "category", f"zero-padded codes such as {first(suspects, padded)!r}"
             )
-        if _lose_digits(cells, numbers):
+        is_long = (pc.max(lengths).as_py() or 0) > _DIGITS_IN_A_FLOAT
+    else:
+        ends = pc.min_max(cells).as_py().values()
+        is_long = any(abs(end or 0) >= 10**_DIGITS_IN_A_FLOAT for end in ends)
+    if is_long:
+        floats = as_numbers(cells)
+        if len(floats.drop_null().unique()) < len(cells.filter(floats.is_valid()).unique()):
             return _kind(column, "category", "codes too long for a float")
     return _kind(column, "number")
 
@@ -165,8 +159,18 @@ def _guess_strings(cells: Cells, column: Column) -> Guess:
     levels = {text.strip(PADDING).lower() for text in sample.unique().to_pylist()}
     if not column.kind and not re.search(r"\d", "".join(levels)) and levels - MISSING_QUANTITIES:
         return _guess_words(cells, column)
+    if pc.all(pc.ascii_is_decimal(cells)).as_py():
+        return _guess_whole_numbers(cells, column)
     if (numbers := plain_numbers(cells)) is not None:
-        return _guess_plain_numbers(cells, numbers, column)
+        # Marks such as *, ** and *** are missing values one by one, but levels together.
+        if (
+            not column.kind
+            and numbers.null_count == len(numbers)
+            and len(levels - MISSING_LEVELS) > 1
+        ):
+            return _kind(column, "category")
+        has_point = any_of(pc.match_substring(cells, "."))
+        return (guess_numbers if has_point else _guess_whole_numbers)(cells, column)
     sample = trimmed(sample).drop_null() or spread_sample(trimmed(cells))
     texts = sample.to_pylist()
     bare = Counter(unadorned(sample).to_pylist())

@@ -19,7 +19,7 @@ from ..source import folded
 from .lines import WHITE_SPACE, Expected, Row, is_number, longest_run
 
 _DATE = r"^\d{1,4}[-/.年]\d\d?([-/.月]\d|$)|^\d\d?:\d\d|^\d\d?[- ][A-Za-z]{3,9}[- ]\d\d"
-_SAMPLE_CELLS = 20_000
+_SAMPLE_CELLS, _SAMPLE_ROWS = 20_000, 100
 _QUANTITY, _EMPTY, _WORD = 1, 0, -1
 
 
@@ -51,9 +51,10 @@ class Sample:
         self._label, self._rows, self._separator, self._expected = label, rows, separator, expected
         self._run = run = longest_run(rows)
         self._width = width = len(rows[run.start].cells)
-        enough = _SAMPLE_CELLS // width + 3
+        enough = min(_SAMPLE_ROWS, _SAMPLE_CELLS // width + 3)
         filled = [rows[n] for n in run if not rows[n].is_blank]
-        lower = _classify(filled[len(filled) // 2 :][:enough], width, expected.missing)
+        spread = filled[len(filled) // 2 :: len(filled) // (2 * enough) + 1]
+        lower = _classify(spread, width, expected.missing)
         self._quantities = np.flatnonzero((lower == _QUANTITY).sum(0) > 9 * (lower == _WORD).sum(0))
         self._top = run[:enough]
         # A row of half the width or less is no row of this table, and needs no closer look.

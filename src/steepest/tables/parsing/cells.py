@@ -77,7 +77,10 @@ def blanked(cells: Cells, spellings: Collection[str]) -> Cells:
 def by_distinct(function: Callable[[Cells], Cells], cells: Cells) -> Cells:
     """``function(cells)``, worked out once for each distinct value."""
     distinct = cells.unique()
-    return function(distinct).take(pc.index_in(cells, distinct))
+    results = function(distinct)
+    if is_string(cells) and is_string(results) and results.equals(distinct.cast(results.type)):
+        return cells.cast(results.type)
+    return results.take(pc.index_in(cells, distinct))
 
 
 def spread_sample(cells: Cells, most: int = 1000) -> Cells:
