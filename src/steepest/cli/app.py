@@ -19,6 +19,7 @@ from .options import (
     Training,
     spreading,
 )
+from .quick_start import without_pandas
 
 app = typer.Typer(
     add_completion=False,
@@ -67,7 +68,8 @@ def evaluate(
     """Score a model on a table, or on the test images."""
     from .evaluate import run
 
-    run(model, data, reading, target, json)
+    with without_pandas():
+        run(model, data, reading, target, json)
 
 
 @app.command()
@@ -76,7 +78,8 @@ def predict(model: Model, data: Data, predicting: Predicting, reading: Reading) 
     """Write a prediction for each row, or for each image."""
     from .predict import run
 
-    run(model, data, predicting, reading)
+    with without_pandas():
+        run(model, data, predicting, reading)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pyarrow as pa
 from numpy import ndarray
 
 from ..images.pixel_tables import schema_for
-from ..support.threads import permitted_threads
 from ..tables import Reader, Schema, TableFile, as_floats
+from .quick_start import threads_to_read
 
 
 class Predicted(NamedTuple):
@@ -32,7 +33,7 @@ class TableInput:
             schema, self._order = schema_for(file, fitted.mlp.reader.width, fitted.mlp.origin)
         else:
             schema = Schema.of_numbers(fitted.network.sizes[0], fitted.names)
-        self.reader = Reader(schema, file, permitted_threads(None), target)
+        self.reader = Reader(schema, file, threads_to_read(Path(file.path)), target)
 
     def predict(self, table: pa.Table) -> ndarray:
         if self._is_tabular:

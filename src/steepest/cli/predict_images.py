@@ -9,16 +9,16 @@ from numpy import ndarray
 from ..images import sets
 from ..images.fitted import FittedImages
 from ..images.pixels import WHITE, shape_text
-from ..support.threads import permitted_threads
 from .console import note
 from .images import located, read_images
 from .inputs import Predicted
+from .quick_start import threads_to_read
 
 
 def predict_images(fitted: Any, data: str, labelled: bool) -> list[Predicted] | None:
     """None if ``data`` is a table."""
-    path, shape, threads = located(data), _image_shape(fitted), permitted_threads(None)
-    is_pictures = sets.is_pictures(path)
+    path, shape = located(data), _image_shape(fitted)
+    is_pictures, threads = sets.is_pictures(path), threads_to_read(path)
     if is_pictures and not shape:
         raise ValueError(f"The model was not trained on images, but {data} is pictures.")
     if is_pictures and not labelled:

@@ -36,7 +36,7 @@ _NUMBER = re.compile(ANY_NUMBER, re.ASCII)
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?((?:[^\W\d]|°)[^\s\d]*[23]?)")
 # A word that starts with a letter, or two characters of a script that is written without spaces.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d{_UNSPACED}][^\s{_UNSPACED}]*")
+_WORD = rf"[{_UNSPACED}]{{1,2}}|[^\W\d{_UNSPACED}][^\s{_UNSPACED}]*"
 _DIGITS_IN_A_FLOAT = 15
 
 
@@ -196,7 +196,7 @@ def _guess_strings(cells: Cells, column: Column) -> Guess:
 def _guess_words(cells: Cells, column: Column) -> Guess:
     """Free text has several words in a cell, and too many different cells to be levels."""
     sample = spread_sample(cells).unique().to_pylist()
-    if len(sample) < 20 or np.mean([len(_WORD.findall(text[:200])) for text in sample]) < 2:
+    if len(sample) < 20 or np.mean([len(re.findall(_WORD, text[:200])) for text in sample]) < 2:
         return _kind(column, "category")
     many = len(cells.unique()) > min(1000, (len(cells) - cells.null_count) / 10)
     return _kind(column, "text" if many else "category")

@@ -72,5 +72,5 @@ def write_file(batches: Iterator[pa.Table], path: PathLike) -> int:
         first = next(batches)
         with parquet.ParquetWriter(draft, first.schema) as writer:
             for batch in itertools.chain([first], batches):
-                writer.write_table(batch)
+                writer.write_table(batch.cast(first.schema))
         return 0
