@@ -1,17 +1,25 @@
+import contextlib
 import io
 import json
+import signal
+import time
 import typing
+import uuid
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pandas as pd
+import pyarrow as pa
 import pytest
 from conftest import idx_bytes, python
+from pyarrow import parquet
 from samples import fitted, houses, inputs_of
 
 import steepest
 from steepest.cli import options
+from steepest.cli.ctrl_c import exiting_on_ctrl_c
+from steepest.cli.paths import claiming_model_name
 from steepest.engine import ACTIVATIONS, LOSSES
 
 TABLE = houses()
@@ -318,3 +326,99 @@ def test_predict_points_out_cells_unlike_trainings_and_ignores_a_names_case(run)
     table[:3].assign(area=[1e4, 1e4, None]).to_csv("odd.csv", index=False)
     said = run("predict", "m", "odd.csv").stderr
     assert "2 rows have a value far outside" in said and "1 row has a gap" in said
+
+
+def predictions(run, *arguments):
+    return pd.read_csv(io.StringIO(run("predict", *arguments).stdout))
+
+
+def test_two_classes_are_scored_by_their_rarer_one(run):
+    table = TABLE.assign(price=np.where(TABLE.area > 175, "dear", "fair"))
+    table.to_csv("t.csv", index=False)
+    said = run("train", "t.csv", "-o", "m", "--epochs", 9, "--report", "r.html").stdout
+    assert "The event is 'dear'" in said and "later dates in 'sold'" in said
+    page = Path("r.html").read_text(encoding="utf-8")
+    parts = (
+        "average precision",
+        "ROC curve",
+        "predicted probability of dear",
+        "threshold",
+        "Effect of area",
+    )
+    assert [part for part in parts if part not in page] == []
+    found = scores(run, "m", "t.csv")
+    assert found["baseline"]["average_precision"] == pytest.approx((table.price == "dear").mean())
+    assert found["auc"] > 0.95
+    written = predictions(run, "m", "t.csv", "--threshold", 0.02, "--explain")
+    assert ((written.prediction == "dear") == (written.probability_dear >= 0.02)).all()
+    total = written.base_value + written.filter(like="contribution_").sum(axis=1)
+    np.testing.assert_allclose(total, written.probability_dear, atol=1e-5)
+    assert "--interval" in run("predict", "m", "t.csv", "--interval", 0.9, fails=True).stderr
+    assert "'fair'" in run("train", "t.csv", "--event", "cheap", fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "phrase"),
+    [
+        ("--group rooms", "each from a 'rooms' that its model never saw"),
+        ("--time sold --loss tweedie --tweedie-power 1.2 --weight area", "each later, by 'sold'"),
+        ("--validation v.csv --text town", "On 50 held-out rows, from v.csv"),
+    ],
+)
+def test_the_score_says_which_question_it_answers(options, phrase, run):
+    TABLE.to_csv("t.csv", index=False)
+    houses(50, seed=1).to_csv("v.csv", index=False)
+    said = run("train", "t.csv", "-o", "m", "--epochs", 2, *options.split()).stdout
+    assert phrase in said and "another question" not in said
+    written, model = predictions(run, "m", "v.csv", "--interval", 0.8), steepest.load("m")
+    np.testing.assert_allclose(written[["lower", "upper"]], model.predict_interval("v.csv", 0.8))
+    assert model.loss == ("tweedie" if "tweedie" in options else "squared_error")
+
+
+def test_predict_keeps_any_column_and_imports_nothing_slow(run):
+    fitted("TabularRegressor").save("m")
+    Path("parts").mkdir()
+    keys = pa.array([uuid.UUID(int=n).bytes for n in range(len(TABLE))], pa.binary(16))
+    table = pa.table(TABLE).append_column(
+        "key", keys.cast(pa.uuid()) if hasattr(pa, "uuid") else keys
+    )
+    parquet.write_table(table.append_column("tags", [[[1, 2]] * len(TABLE)]), "parts/0.parquet")
+    code = """import sys, steepest.cli
+for command in ("predict m parts -o p.csv --keep key,tags", "evaluate m parts --target price"):
+    sys.argv = ["steepest", *command.split()]
+    try:
+        steepest.cli.main()
+    except SystemExit as stop:
+        assert not stop.code
+print({"sklearn", "pandas", "matplotlib"} & set(sys.modules))"""
+    assert python(code).stdout.endswith("set()\n")
+    written = pd.read_csv("p.csv")
+    assert written.key.nunique() == len(TABLE) and set(written.tags) == {"[1, 2]"}
+    assert "is an input" in run("predict", "m", "parts", "-o", "parts/0.parquet", fails=True).stderr
+
+
+def test_a_model_name_is_claimed_by_one_command_only(run):
+    with claiming_model_name("t.csv") as first, claiming_model_name("t.csv") as second:
+        assert (first.name, second.name) == ("t.safetensors", "t-2.safetensors")
+    with pytest.raises(OSError), claiming_model_name("t.csv") as third:
+        raise OSError
+    assert not third.exists()
+
+
+@pytest.mark.parametrize("fate", ["turned into another error", "swallowed"])
+def test_ctrl_c_always_gives_status_130(fate):
+    class Swallowing:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(SystemExit, match="130"), exiting_on_ctrl_c():
+        if fate == "swallowed":
+            Swallowing()
+            for _ in range(500):
+                time.sleep(0.01)
+        else:
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            raise RuntimeError
+    signal.signal(signal.SIGINT, usual)
