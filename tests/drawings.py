@@ -39,6 +39,14 @@ def by_angle(count, seed=0):
     return _strokes(*np.zeros((2, count)), np.radians(5 * labels), rng, noise=12), labels
 
 
+def either_way_round(count, seed=0):
+    """Each class is a noisy texture, or its mirror image."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(20, size=count)
+    images = rng.normal(size=(20, SIDE, SIDE))[labels] + rng.normal(0, 3, (count, SIDE, SIDE))
+    return np.where(rng.integers(2, size=(count, 1, 1)), images, images[:, :, ::-1]), labels
+
+
 def digits():
     loaded = load_digits()
     return (loaded.images * 15).astype(np.uint8), loaded.target

@@ -58,10 +58,19 @@ def test_the_race_finds_warps_that_help_on_white_paper_as_on_black():
 
 
 def test_the_race_finds_a_flip_that_keeps_the_class():
-    images, labels = drawings.by_direction(300)
-    points_down = labels < 2
-    warps = ImageClassifier(0.3, random_state=0).fit(images, points_down).warps_
+    warps = quick(warps="auto", max_iter=20).fit(*drawings.either_way_round(800)).warps_
     assert warps.flip and not warps.flip_vertical
+
+
+def test_a_large_set_ends_unwarped_if_warps_blur_its_classes():
+    images, labels = drawings.by_position(9000)
+    new = drawings.by_position(3000, seed=1)
+    harmed, mended, plain = (
+        quick(warps=warps, max_iter=10).fit(images, labels).score(*new)
+        for warps in ("shift=0.4", "shift=0.4,plain_end=0.3", "none")
+    )
+    assert mended - harmed > (plain - harmed) / 2 > 0.01
+    assert quick(warps="auto").fit(*drawings.by_direction(7000)).warps_.plain_end == 0.3
 
 
 def test_one_seed_gives_the_same_bits_on_any_thread_count(two_cores, monkeypatch):

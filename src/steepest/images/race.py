@@ -23,7 +23,7 @@ from .held_out import copy_numbers
 from .pixels import height_width_channels
 from .settings import Settings
 from .source import ImageSet, WarpedSource
-from .warps import Warps
+from .warps import GRADED, Warps
 
 # Warps of strength 1 for an image that is 28 pixels across. They suit handwriting.
 _STANDARD, _STANDARD_SIDE = Warps(1.2, 10, 0.1, 0.7, True, True), 28
@@ -33,6 +33,9 @@ _TRAINING_IMAGES, _HELD_OUT_IMAGES, _HELD_OUT_SHARE = 3600, 3000, 0.3
 _EPOCHS, _EPOCHS_POWER = 12, 0.6  # For that many images at an effort of 1.
 _WIDTH, _BATCH, _RATE = 96, 128, 0.01
 _LEAST_HELD_OUT = 10
+# The unwarped share of a short run. In a longer one it shrinks, so that its learning rates add up
+# to the same: enough to sharpen the classes again, but too little to memorise the images.
+_PLAIN_END = 0.3
 
 
 class _Course(NamedTuple):
@@ -79,7 +82,7 @@ def choose_warps(
     height, width, _ = height_width_channels(images.shape)
     size = math.sqrt(height * width) / _STANDARD_SIDE
     standard = _STANDARD._replace(shift=_STANDARD.shift * size, elastic=_STANDARD.elastic * size)
-    amounts = standard._asdict()
+    amounts = {name: amount for name, amount in standard._asdict().items() if amount}
     alone = {name: Warps(**{name: amounts[name]}).times(_STRENGTH_ALONE) for name in amounts}
     errors = course.run([Warps(), *alone.values()], recipe.threads)
 
@@ -88,7 +91,15 @@ def choose_warps(
     finalists = list(dict.fromkeys([Warps(), *map(together.times, _STRENGTHS)]))
     errors |= course.run([warps for warps in finalists if warps not in errors], recipe.threads)
     best = min((errors[warps] for warps in finalists), key=np.mean)
-    return next(warps for warps in finalists if not _beats(best, errors[warps]))
+    chosen = next(warps for warps in finalists if not _beats(best, errors[warps]))
+
+    # If the race held any warp back, then moving pixels can blur the classes of this set. On few
+    # images that may still be worth it, and on all of them not. So a larger set ends unwarped.
+    held_back = any(getattr(chosen, name) < getattr(standard.times(1), name) for name in GRADED)
+    if any(chosen) and held_back and len(images.rows) > _TRAINING_IMAGES + _HELD_OUT_IMAGES:
+        share = _PLAIN_END * min(1, math.sqrt(_EPOCHS / recipe.epochs))
+        return chosen._replace(plain_end=round(share, 2))
+    return chosen
 
 
 def _lay_course(

@@ -18,7 +18,7 @@ _WIDTH, _EPOCHS = 384, 13
 _WIDTH_POWER, _EPOCHS_POWER = 0.29, 0.65
 # A small set needs smaller batches and more epochs, to take enough steps.
 _BATCH, _LEAST_BATCH, _LEAST_BATCHES = 256, 16, 20
-_LEAST_STEPS, _MOST_EPOCHS = 4000, 200
+_LEAST_STEPS, _MOST_EPOCHS = 3000, 200
 _RATES = {"adamw": 0.004, "adam": 0.003, "sgd": 0.1, "lbfgs": 0.001}
 _OPTIMISERS = {
     "adamw": Optimiser("adam", 0.9, 0.97, weight_decay=0.05),
@@ -85,7 +85,8 @@ class Settings(NamedTuple):
             ),
             _OPTIMISERS[self.solver],
             batch_rows=batch,
-            rate=self.learning_rate_init or _RATES[self.solver],
+            rate=self.learning_rate_init
+            or _RATES[self.solver] * min(1, _WIDTH / self.width) ** 0.5,
             epochs=self.max_iter or math.ceil(epochs),
             schedule="constant" if full_batch else "one_cycle",
             tol=1e-4 if full_batch else 0.0,

@@ -59,6 +59,7 @@ class WarpedSource:
     def __init__(self, images: ImageSet, picks: ndarray, warps: Warps) -> None:
         self._images, self._picks, self.rows = images, picks, len(picks)
         self._warper = warper_for(images.rows, images.shape, warps)
+        self._plain_end = warps.plain_end
         self._slab = np.empty((0, images.rows.shape[1]), np.float32)
 
     def visit(
@@ -66,6 +67,8 @@ class WarpedSource:
     ) -> Iterator[tuple[Examples, ndarray]]:
         rng = np.random.default_rng(state.rng.randint(2**32, size=2, dtype=np.int64))
         order, draws = rng.permutation(self._picks), self._warper.draw(self.rows, rng)
+        warped_epochs = recipe.epochs * (1 - self._plain_end)
+        draws[max(0, round((warped_epochs - state.epoch) * self.rows)) :] = 0
         width = self._slab.shape[1]
         size = max(1, _SLAB_BYTES // (4 * width * recipe.batch_rows)) * recipe.batch_rows
         if len(self._slab) != min(size, self.rows):

@@ -20,8 +20,9 @@ _BUMPS, _BUMP_WIDTH = 12, 5 / 28
 class Warps(NamedTuple):
     """Each image is moved by random amounts, up to these, whenever training meets it.
 
-    >>> Warps.parse("shift=2, flip")
-    Warps(shift=2.0, rotate=0.0, scale=0.0, elastic=0.0, flip=True, flip_vertical=False)
+    >>> warps = Warps.parse("flip, shift=2")
+    >>> warps.shift, warps.rotate, str(warps)
+    (2.0, 0.0, 'shift=2,flip')
     """
 
     shift: float = 0.0  # In pixels, along each axis.
@@ -30,12 +31,13 @@ class Warps(NamedTuple):
     elastic: float = 0.0  # The typical distance, in pixels, that a smooth random field moves them.
     flip: bool = False  # Left to right, for half of the images.
     flip_vertical: bool = False
+    plain_end: float = 0.0  # The share of training, at its end, in which nothing is warped.
 
     @classmethod
     def parse(cls, given: Any) -> "Warps":
         """From a dict, or from text such as "none" or "shift=2,rotate=10,flip"."""
         if isinstance(given, str):
-            items = given.replace(" ", "").replace("-v", "_v").split(",") * (given != "none")
+            items = given.replace(" ", "").split(",") * (given != "none")
             given = dict(_name_and_amount(item) for item in items)
         amounts = given._asdict() if isinstance(given, Warps) else given
         if not isinstance(amounts, Mapping) or set(amounts) - set(cls._fields):
@@ -60,10 +62,13 @@ class Warps(NamedTuple):
 
     def times(self, factor: float) -> "Warps":
         """Stronger or weaker, to two digits. The flips stay as they are."""
-        return self._replace(**{n: float(f"{factor * getattr(self, n):.2g}") for n in _GRADED})  # type: ignore[arg-type]
+        return self._replace(**{n: float(f"{factor * getattr(self, n):.2g}") for n in GRADED})  # type: ignore[arg-type]
 
     def motions(self, grid: Grid, rng: np.random.Generator) -> Motions:
-        return Motions(self._maps(grid, rng), self._fields_on(grid, rng))
+        """The first map moves nothing, and so neither does a draw of zeros."""
+        maps = self._maps(grid, rng)
+        maps[0] = np.eye(2, 3)
+        return Motions(maps, self._fields_on(grid, rng))
 
     def _maps(self, grid: Grid, rng: np.random.Generator) -> ndarray:
         """Stretch, flip and rotate about the centre, and then shift."""
@@ -89,8 +94,8 @@ class Warps(NamedTuple):
         return fields[:, grid.y, grid.x] * np.float32(self.elastic / math.sqrt(2))
 
 
-_GRADED = ("shift", "rotate", "scale", "elastic")
-_MOST = Warps(36, 180, 0.9, 18, True, True)._asdict()
+GRADED = ("shift", "rotate", "scale", "elastic")
+_MOST = Warps(36, 180, 0.9, 18, True, True, 1)._asdict()
 
 
 def _name_and_amount(item: str) -> tuple[str, Any]:
