@@ -1,5 +1,6 @@
 """What ``MLPClassifier`` and ``MLPRegressor`` share."""
 
+import functools
 import operator
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,6 +22,11 @@ from .idle import warn_of_idle
 from .settings import Settings
 from .train import Saving, train, train_one_epoch
 from .validation import checked_dataset, checked_matrix, plain_matrix
+
+
+@functools.cache
+def _parameter_getter(kind: type) -> Callable[[Any], tuple]:
+    return operator.attrgetter(*defaults(kind))
 
 
 def steps_in_batches(mlp: Any) -> bool:
@@ -163,6 +169,7 @@ class BaseMLP(Estimator):
                 saving=None if checkpoint is None else Saving(checkpoint, self.get_params()),
             )
         )
+        self.__dict__.pop("_last_batch", None)
         planned = not settings.recipe.full_batch and settings.recipe.schedule in PLANNED
         if not (self.fitted_.state.stopped or planned):
             limit = "max_iter" if self.n_iter_ == self.max_iter else "max_fun"
@@ -187,7 +194,7 @@ class BaseMLP(Estimator):
             raise ValueError("partial_fit does not support early_stopping=True.")
         # Batches are often tiny, so parameters are checked only when they have changed.
         kind: Any = type(self)
-        parameters, last = operator.attrgetter(*defaults(kind))(self), vars(self).get("_last_batch")
+        parameters, last = _parameter_getter(kind)(self), vars(self).get("_last_batch")
         unchanged = last is not None and all(map(operator.is_, parameters, last[0]))
         settings, old = (
             last[1] if last and unchanged else self._settings(),

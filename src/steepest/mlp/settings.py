@@ -1,5 +1,6 @@
 """Translate scikit-learn's parameters into the trainer's terms."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,14 +54,17 @@ class Settings(NamedTuple):
         return _for_each_layer("activation", self.activation, len(self.hidden))
 
     def recipe_for(self, network: Network, rows: int) -> Recipe:
-        recipe = self.recipe
+        # Not cut down to a few rows, so that one workspace serves calls of any length.
+        batch_rows = min(self.recipe.batch_rows, max(rows, MOST_ROWS))
         # A regressor's loss is a mean over its outputs, and a classifier's is a sum.
         scale = 1.0 if self.classifies else 1 / network.sizes[-1]
-        return recipe._replace(
-            objective=recipe.objective._replace(loss=network.loss, scale=scale),
-            # Not cut down to a few rows, so that one workspace serves calls of any length.
-            batch_rows=min(recipe.batch_rows, max(rows, MOST_ROWS)),
-        )
+        return _completed(self.recipe, network.loss, scale, batch_rows)
+
+
+@functools.lru_cache(8)  # A stream asks again for each batch.
+def _completed(recipe: Recipe, loss: str, scale: float, batch_rows: int) -> Recipe:
+    objective = recipe.objective._replace(loss=loss, scale=scale)
+    return recipe._replace(objective=objective, batch_rows=batch_rows)
 
 
 def follows_schedule(mlp: Any) -> bool:

@@ -90,13 +90,16 @@ def _measure(
     sample: ndarray, rows: int, most_wild: float, before: list[ndarray] | None
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
     """The centre, count, spread and reach of each column, for a sample of ``rows`` rows."""
-    size, distances = len(sample), np.array(sample.T, order="C")
+    size, distances = (
+        len(sample),
+        np.array(sample.T, np.promote_types(sample.dtype, np.float32), order="C"),
+    )
     if before is None:
         distances.sort()
         before = [distances[:, (size - 1) // 2].astype(float), *np.zeros((3, len(distances)))]
     centre, count, spread, reach = before
-    distances = abs(distances - centre[:, None])
-    distances.sort()
+    distances -= centre[:, None].astype(distances.dtype)
+    np.abs(distances, out=distances).sort()
     off_centre = np.count_nonzero(distances, axis=1)
 
     # Look among the farthest few for a gap, with enough ordinary values below it.
