@@ -18,7 +18,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data sets, which are not part of the project."""
-    if "STEEPEST_SHARED" not in os.environ:
+    if not os.environ.get("STEEPEST_SHARED"):
         pytest.skip("STEEPEST_SHARED is not set")
     return Path(os.environ["STEEPEST_SHARED"]).resolve()
 
