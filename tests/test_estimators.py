@@ -392,3 +392,16 @@ def test_mixed_precision_reaches_the_same_loss():
         for precision in ("full", "mixed")
     )
     assert_allclose(mixed, full, rtol=0.05)
+
+
+@pytest.mark.parametrize("method", ["partial_fit", "fit"])
+def test_held_coefs_follow_the_model_through_further_training(method):
+    model = MLPRegressor(max_iter=2, warm_start=True).partial_fit(WINE[:20], WINE[:20, 0])
+    held = model.coefs_
+    getattr(model, method)(WINE, WINE[:, 0])
+    assert_array_equal(held[0], pickle.loads(pickle.dumps(model)).coefs_[0])
+    held[0][:6] = 0
+    held[1] = held[1] * 2
+    assert not model.coefs_[0][:6].any()
+    assert_array_equal(model.coefs_[1], held[1])
+    assert_allclose(model.predict(WINE), by_hand(model, WINE)[1][:, 0])

@@ -1,4 +1,6 @@
-"""The scaling rule: wild values, rounding noise, and scales that change while training goes on."""
+"""The scaling rule: outliers, rounding noise, and scales that change while training goes on."""
+
+import itertools
 
 import numpy as np
 import onnxruntime
@@ -11,7 +13,8 @@ from sklearn.decomposition import PCA
 
 from steepest import MLPRegressor, load
 from steepest.engine import survey
-from steepest.training.summary import Summary
+from steepest.training import outliers
+from steepest.training.dataset import Dataset
 
 X, NEW = np.random.default_rng(0).normal(size=(2, 1200, 4))
 
@@ -30,22 +33,39 @@ def spoilt(values, count, wild):
     return values
 
 
-@given(rows=st.integers(12, 300), wild=st.integers(0, 3), seed=st.integers(0, 99))
-def test_a_summary_matches_its_definition(rows, wild, seed):
-    rng = np.random.default_rng(seed)
-    ordinary = rng.exponential(size=rows + 30).round(1)
-    values = np.r_[ordinary, 1e5 * rng.uniform(1, 9, wild)][:, None]
-    found = Summary.of(survey(values), values, wild_share=0.1)
-    centre = np.sort(values[:, 0])[(len(values) - 1) // 2]
-    distances = np.sort(abs(ordinary - centre)[ordinary != centre])
-    capped = np.minimum(distances, distances[-1 - len(distances) // 50])
-    spread = np.clip(1, np.mean(capped**2) ** 0.5, np.mean(distances**2) ** 0.5)
-    expected = centre, len(distances), spread, distances[-1]
-    assert_allclose(np.ravel(found[1:]), expected)
+@given(st.lists(st.integers(-3, 9) | st.sampled_from([-9999, 500, 7000, 7001, 10**6]), min_size=10))
+def test_limits_match_their_definition(values):
+    distinct, expected = sorted(set(values)), [-np.inf, np.inf]
+    for below, above in sorted(itertools.product(range(4), repeat=2), key=sum):
+        rest = distinct[below : len(distinct) - above]
+        if 0 < below + above <= 3 and len(rest) > below + above:
+            span = rest[-1] - rest[0]
+            outside = set(distinct) - set(rest)
+            if all(not rest[0] - 20 * span <= value <= rest[-1] + 20 * span for value in outside):
+                expected[0] = rest[0] - span if below else expected[0]
+                expected[1] = rest[-1] + span if above else expected[1]
+    column = np.array(values, float)[:, None]
+    assert np.ravel(outliers.in_columns(Dataset(column), survey(column), None)).tolist() == expected
+
+
+@pytest.mark.parametrize("share", [0.004, 0.08])
+def test_a_real_minority_of_large_inputs_is_not_clipped(share):
+    amount = np.where(np.arange(1200) < 1200 * share, 6000 + 1000 * X[:, 1], 25 + 5 * X[:, 1])
+    raw = np.c_[amount, X[:, 0]]
+    model = regressor().fit(raw, amount / 1000 + X[:, 0])
+    assert model.input_scaling_.high is None and model.score(raw, amount / 1000 + X[:, 0]) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("other", "dtype"), [(300 + 20 * X[:, 1], "f4"), (2e12 + 1e9 * X[:, 1], "f8")]
+)
+def test_a_small_real_column_beside_a_large_one_is_not_noise(other, dtype):
+    raw = np.c_[X[:, 0] * 1e-4, other].astype(dtype)
+    assert regressor().fit(raw, X[:, 0]).score(raw, X[:, 0]) > 0.98
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
-@pytest.mark.parametrize(("count", "wild", "unit"), [(1, -999_999, 1), (60, 9999, 1e-3)])
+@pytest.mark.parametrize(("count", "wild", "unit"), [(1, -999_999, 1), (200, 9999, 1e-3)])
 def test_a_column_with_wild_values_is_still_learned_from(count, wild, unit, form):
     raw = X * unit
     raw[:, 0] = spoilt(raw[:, 0], count, wild)
@@ -134,3 +154,29 @@ def test_a_change_of_units_that_the_weights_cannot_follow_is_pointed_out():
     model = regressor(max_iter=2, warm_start=True).fit(X, truth(X))
     with pytest.warns(UserWarning, match="very different scale"):
         model.fit(X * 1e4, truth(X))
+
+
+def test_a_warm_start_clips_nothing_that_the_model_has_learned_from():
+    raw = np.c_[X[:, :3], 1000 * X[:, 3]]
+    model = regressor(warm_start=True).fit(raw, X[:, 3])
+    before, narrow = model.predict(raw), raw[np.r_[abs(X[:, 3]).argsort()[:20], X[:, 3].argmax()]]
+    model.set_params(learning_rate_init=1e-30, max_iter=1).fit(narrow, narrow[:, 3] / 1000)
+    assert_allclose(model.predict(raw), before, atol=1e-9)
+
+
+@pytest.mark.parametrize("quiet", [slice(0, 1), slice(None)])
+def test_a_stream_learns_from_columns_that_were_constant_at_first(quiet):
+    raw, model = X * [2e4, 100, 100, 100] + [5e4, 500, 500, 500], regressor()
+    first = raw[:100].copy()
+    first[:, quiet] = 0
+    model.partial_fit(first, X[:100, 1])
+    for start in list(range(0, 1200, 40)) * 10:
+        model.partial_fit(raw[start : start + 40], truth(X)[start : start + 40])
+    assert model.score(raw, truth(X)) > 0.9
+
+
+def test_a_limit_is_lifted_when_a_stream_moves_beyond_it():
+    model = regressor().partial_fit(np.c_[spoilt(X[:, 0], 1, 1e4), X[:, 1:]], truth(X))
+    assert np.isfinite(model.input_scaling_.high[0])
+    assert model.partial_fit(X, truth(X)).input_scaling_.high is not None
+    assert model.partial_fit(X * [9, 1, 1, 1], truth(X)).input_scaling_.high is None

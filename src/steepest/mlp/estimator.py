@@ -19,6 +19,7 @@ from ..training.schedules import PLANNED
 from ..training.state import Epoch
 from .fitted import FittedMLP
 from .idle import warn_of_idle
+from .raw_weights import BIASES, WEIGHTS
 from .settings import Settings
 from .train import Saving, train, train_one_epoch
 from .validation import checked_dataset, checked_matrix, plain_matrix
@@ -76,7 +77,7 @@ class BaseMLP(Estimator):
     @property
     def coefs_(self) -> list[ndarray]:
         """Each layer's weights, for raw inputs and outputs. Edits take effect."""
-        return self._fitted().raw_weights.lend(0)
+        return self._fitted().raw_weights.lend(WEIGHTS)
 
     @coefs_.setter
     def coefs_(self, weights: list[ndarray]) -> None:
@@ -85,7 +86,7 @@ class BaseMLP(Estimator):
     @property
     def intercepts_(self) -> list[ndarray]:
         """Each layer's biases, for raw inputs and outputs. Edits take effect."""
-        return self._fitted().raw_weights.lend(1)
+        return self._fitted().raw_weights.lend(BIASES)
 
     @intercepts_.setter
     def intercepts_(self, biases: list[ndarray]) -> None:

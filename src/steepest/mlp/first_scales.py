@@ -23,18 +23,18 @@ _WIDE = 40
 def with_first_scales(prepared: Prepared, data: Dataset, old: FittedMLP | None) -> Prepared:
     """``prepared`` is for the checkpoint's data, perhaps as a warm start of ``old``."""
     fitted = prepared.fitted
-    assert fitted.input_summary
-    network, columns = fitted.network, fitted.input_summary.survey
+    assert fitted.input_survey
+    network, columns = fitted.network, fitted.input_survey
     scales = _for_inputs(columns, network.dtype, is_sparse(data.arrays[0])), fitted.scales[1]
-    if fitted.target_summary:
-        scales = scales[0], _for_targets(fitted.target_summary.survey, network.link)
+    if fitted.target_survey:
+        scales = scales[0], _for_targets(fitted.target_survey, network.link)
     if old:
         network.parameters = old.network.parameters
         if any(a.differs_from(b) for a, b in zip(old.scales, scales, strict=True)):
             network.parameters = restated(network, network.parameters, old.scales, scales)
         else:
             scales = old.scales
-    targets = Numbers(scales[1]) if fitted.target_summary else fitted.targets
+    targets = Numbers(scales[1]) if fitted.target_survey else fitted.targets
     return prepared._replace(fitted=dataclasses.replace(fitted, inputs=scales[0], targets=targets))
 
 

@@ -7,11 +7,10 @@ from typing import Any, final
 import numpy as np
 from numpy import ndarray
 
-from ..engine import Predictor, Reader, Rows, infer, input_slopes
+from ..engine import Predictor, Reader, Rows, Survey, infer, input_slopes
 from ..network import Network
 from ..training.scaling import Scaling
 from ..training.state import State
-from ..training.summary import Summary
 from ..training.targets import Classes, Numbers, Targets
 from .raw_weights import RawWeights, Scales
 
@@ -31,8 +30,8 @@ class FittedMLP:
     names: list[str] | None = None  # Of the input columns.
     iterations: int = 0  # In the last fit.
     # What the scales were chosen from, and what a stream of batches adds to.
-    input_summary: Summary | None = None
-    target_summary: Summary | None = None
+    input_survey: Survey | None = None
+    target_survey: Survey | None = None
     origin: dict[str, Any] = field(default_factory=dict)  # How the command read the training data.
 
     def __post_init__(self) -> None:

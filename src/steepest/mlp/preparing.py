@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,21 +11,30 @@ from numpy import ndarray
 from ..engine import LOSSES, Survey, survey
 from ..network import Network
 from ..support.randomness import random_stream
-from ..training import scaling
+from ..training import outliers, scaling
 from ..training.dataset import Dataset
 from ..training.scaling import Scaling
 from ..training.state import State
-from ..training.summary import ENOUGH, Summary, weighted_sample
-from ..training.targets import ALL_WEIGHTS_ZERO, Classes, Extremes, Numbers, Tally, checked_weights
+from ..training.targets import (
+    ALL_WEIGHTS_ZERO,
+    Classes,
+    Extremes,
+    Numbers,
+    Tally,
+    Targets,
+    check_possible,
+    checked_weights,
+    survey_of_bulk,
+)
 from .fitted import FittedMLP
-from .raw_weights import Scales, restated
+from .rescaling import rescaled
 from .settings import Settings
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-_WILD_INPUT_SHARE = 0.1
-# Weights that new scales would multiply by more than this could never be trained down again.
-_MOST_GROWTH = 100
-_NEGLIGIBLE = 1e-9
+_SAMPLED_TARGETS = 10_000
+# A target is left alone if one value makes this share of its variance, while its bulk has a mean
+# within 1 of zero and a variance in this range.
+_TAIL_SHARE, _MODERATE_VARIANCE = 0.1, (1, 25)
 
 
 class Prepared(NamedTuple):
@@ -44,39 +52,30 @@ def prepare(
     """``old`` is left as it is. In a stream, ``data`` adds to what is known of the rows."""
     columns, facts = _look_at(data, settings)
     dtype = old.network.dtype if old else _float_type(data.arrays[0])
-    sample = functools.cache(lambda: weighted_sample(data.rows, data.pick, data.arrays[2]))
-    past = old if streaming else None
-
-    summary = _summarise_inputs(columns, sample, past and past.input_summary, dtype)
-    inputs = (
-        scaling.for_inputs(summary, dtype) if settings.scale else Scaling.none(len(columns.low))
-    )
-    # A stream's first few rows say little. Its scales err on the side from which mending them
-    # later shrinks the weights, since a network recovers quickly from that.
-    doubt = max(1, ENOUGH / summary.survey.rows) ** 2 if streaming else 1
-    inputs = inputs if inputs.is_none else inputs._replace(scale=inputs.scale * doubt)
-    targets: Classes | Numbers
+    inputs, columns = _scale_inputs(data, columns, dtype, settings, old, streaming)
+    targets: Targets
     if isinstance(facts, Tally):
-        targets, target_summary = _classes(facts, old, streaming, classes), None
+        targets, target_survey = _classes(facts, old, streaming, classes), None
         class_weights = targets.weights(settings.class_weight, facts)
         loss = "logistic" if settings.loss == "logistic" and targets.outputs > 1 else targets.loss
     else:
         loss, class_weights = settings.loss, None
         _check_outputs(old, len(facts.survey.low))
-        target_summary = facts.summary(sample()[1], loss, past and past.target_summary)
-        targets = _numbers(target_summary, settings, past)
+        targets, target_survey = _scale_targets(data, facts, settings, old if streaming else None)
 
     sizes = (len(inputs.scale), *settings.hidden, targets.outputs)
-    summaries: dict[str, Any] = {"input_summary": summary, "target_summary": target_summary}
+    surveys: dict[str, Any] = {"input_survey": columns, "target_survey": target_survey}
     if old is None:
         rng = random_stream(settings.random_state)
         network = Network(sizes, settings.activation, loss, 0, rng, dtype)
-        return Prepared(FittedMLP(network, inputs, targets, State(rng), **summaries), class_weights)
+        return Prepared(FittedMLP(network, inputs, targets, State(rng), **surveys), class_weights)
     _check_layers(old.network, (sizes, settings.activations, LOSSES[loss].link))
-    network, (inputs, scales) = _rescaled(old, (inputs, _scaling_of(targets)))
+    wanted = targets.scaling if isinstance(targets, Numbers) else old.scales[1]
+    network, (inputs, scales) = rescaled(old, (inputs, wanted))
     network.loss = loss
     targets = Numbers(scales) if isinstance(targets, Numbers) else targets
-    fitted = dataclasses.replace(old, network=network, inputs=inputs, targets=targets, **summaries)
+    fitted = dataclasses.replace(old, network=network, inputs=inputs, targets=targets, **surveys)
+    fitted.raw_weights.loans = old.raw_weights.loans  # The user's coefs_ go on following the model.
     return Prepared(fitted, class_weights)
 
 
@@ -107,13 +106,70 @@ def _look_at_chunk(
     return survey(X, weights, threads), describe(y, weights)
 
 
-def _summarise_inputs(
-    columns: Survey, sample: Callable[[], list[Any]], past: Summary | None, dtype: np.dtype
-) -> Summary:
-    columns = past.survey.merged(columns) if past else columns
-    if scaling.is_moderate(columns, dtype):
-        return Summary.rough(columns)
-    return Summary.of(columns, sample()[0], _WILD_INPUT_SHARE, past)
+def _scale_inputs(
+    data: Dataset,
+    batch: Survey,
+    dtype: np.dtype,
+    settings: Settings,
+    old: FittedMLP | None,
+    streaming: bool,
+) -> tuple[Scaling, Survey]:
+    """The scales, and the survey that they rest on."""
+    earlier, old_limits = (old.input_survey, old.inputs.limits) if old else (None, None)
+
+    def with_earlier(columns: Survey) -> Survey:
+        return earlier.merged(columns) if earlier and streaming else columns
+
+    columns, limits = with_earlier(batch), None
+    if not settings.scale:
+        return Scaling.none(len(batch.low)), columns
+    if old_limits or not scaling.is_moderate(columns, dtype):
+        limits = outliers.continued(
+            outliers.in_columns(data, batch, earlier), old_limits, batch, earlier
+        )
+    if limits:
+        parts = data.map(functools.partial(_survey_clipped, limits))
+        columns = with_earlier(functools.reduce(Survey.merged, filter(None, parts)))
+    inputs = scaling.for_inputs(columns, dtype)
+    if streaming and not inputs.is_none:
+        # A stream's first few rows say little, so its scales start too large. Mending them later
+        # then shrinks the weights, from which a network recovers more quickly than from growth.
+        inputs = inputs._replace(
+            scale=inputs.scale * max(1, outliers.LEAST_ROWS / columns.rows) ** 2
+        )
+    return inputs.with_limits(limits), columns
+
+
+def _survey_clipped(limits: outliers.Limits, X: Any, _: ndarray, weights: Any) -> Survey | None:
+    return survey(limits.clip(X), weights) if weights is None or weights.any() else None
+
+
+def _scale_targets(
+    data: Dataset, facts: Extremes, settings: Settings, past: FittedMLP | None
+) -> tuple[Numbers, Survey]:
+    """The scaled targets, and the survey that they rest on. ``past`` is a stream's model so far."""
+    none, earlier = Scaling.none(len(facts.survey.low)), past.target_survey if past else None
+    whole = earlier.merged(facts.survey) if earlier else facts.survey
+    check_possible(facts, settings.loss)
+    may_shift = LOSSES[settings.loss].link != "exp"
+    if not settings.scale or (may_shift and scaling.is_standardised(whole)):
+        return Numbers(none), whole
+    y, weights = data.sample_of_others(_SAMPLED_TARGETS)
+    weights = weights if weights is None or weights.any() else None
+    numbers, whole = Numbers.scaled_for(facts, y, weights, settings.loss, earlier)
+    if may_shift and _is_moderate_but_for_a_tail(whole, y, weights):
+        numbers = Numbers(none.with_limits(numbers.scaling.limits))
+    return numbers, whole
+
+
+def _is_moderate_but_for_a_tail(targets: Survey, y: ndarray, weights: ndarray | None) -> bool:
+    """Dividing by a spread that a few values make would only let the network chase them."""
+    with np.errstate(over="ignore"):
+        farthest = np.maximum(targets.high - targets.mean, targets.mean - targets.low)
+        if not (farthest**2 >= _TAIL_SHARE * targets.rows * targets.variance).all():
+            return False
+    bulk, (least, most) = survey_of_bulk(y, weights), _MODERATE_VARIANCE
+    return bool(((abs(bulk.mean) <= 1) & (bulk.variance >= least) & (bulk.variance <= most)).all())
 
 
 def _classes(tally: Tally, old: FittedMLP | None, streaming: bool, declared: Any) -> Classes:
@@ -128,19 +184,6 @@ def _classes(tally: Tally, old: FittedMLP | None, streaming: bool, declared: Any
     return old.targets
 
 
-def _numbers(summary: Summary, settings: Settings, past: FittedMLP | None) -> Numbers:
-    if not settings.scale:
-        return Numbers(Scaling.none(len(summary.centre)))
-    numbers = Numbers.scaled_for(summary, settings.loss)
-    if past is None or past.scales[1].low is None:  # A stream is warned only once.
-        numbers.warn_of_wild(summary)
-    return Numbers(scaling.unless_moderate(numbers.scaling))
-
-
-def _scaling_of(targets: Classes | Numbers) -> Scaling:
-    return targets.scaling if isinstance(targets, Numbers) else Scaling.none(targets.outputs)
-
-
 def _check_outputs(old: FittedMLP | None, outputs: int) -> None:
     if old and old.targets.outputs != outputs:
         raise ValueError(f"y has {outputs} columns, but the model has {old.targets.outputs}.")
@@ -152,26 +195,3 @@ def _check_layers(network: Network, asked: tuple) -> None:
             f"Training cannot continue: the model's layers and activations are {has}, but "
             f"hidden_layer_sizes, activation, loss and y now ask for {asked}."
         )
-
-
-def _rescaled(old: FittedMLP, wanted: Scales) -> tuple[Network, Scales]:
-    """A network with the old one's function, and its scales: the wanted ones, if they can serve."""
-    network, (inputs, targets) = old.edited_network(), old.scales
-    if inputs.differs_from(wanted[0]) or targets.differs_from(wanted[1]):
-        if network.link == "identity" and (targets.scale < _NEGLIGIBLE * wanted[1].scale).all():
-            inputs = wanted[0]  # The function is a constant, whatever the first layer reads.
-        with np.errstate(all="ignore"):
-            parameters = restated(network, network.parameters, (inputs, targets), wanted)
-        if abs(parameters).max() <= _MOST_GROWTH * max(1, abs(network.parameters).max()):
-            return network.with_parameters(parameters), wanted
-        warnings.warn(
-            "These rows are on a very different scale from those that the model was trained on, so "
-            "it will learn them slowly. If their units have changed, convert them or fit afresh.",
-            stacklevel=2,
-        )
-    # Limits for wild values need no change of weights, so those are always taken.
-    inputs, targets = (
-        new._replace(offset=now.offset, scale=now.scale)
-        for now, new in zip(old.scales, wanted, strict=True)
-    )
-    return network.copy(), (inputs, targets)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ..network import Network
 from ..training.scaling import Scaling
 
+WEIGHTS, BIASES = 0, 1  # The two kinds of array.
 Scales = tuple[Scaling, Scaling]  # Of the inputs and of the targets.
 
 
@@ -51,8 +52,11 @@ class _Loan:
 
     def write_edits(self, exact: ndarray) -> None:
         """Only edited entries are written, since the others may have lost digits to float32."""
-        now, before = (np.frombuffer(each, self._dtype) for each in (self.now, self.before))
-        np.copyto(exact, now.reshape(self._shape), where=(now != before).reshape(self._shape))
+        now = np.frombuffer(self.now, self._dtype).reshape(self._shape)
+        before = (
+            np.frombuffer(self.before, self._dtype).reshape(self._shape) if self.before else np.nan
+        )
+        np.copyto(exact, now, where=now != before)
 
 
 class RawWeights:
@@ -65,11 +69,11 @@ class RawWeights:
     def __init__(self, network: Network, scales: Scales) -> None:
         self._network, self._scales = network, scales
         self._no_scales = Scaling.none(network.sizes[0]), Scaling.none(network.sizes[-1])
-        self.loans: dict[tuple[int, int], _Loan] = {}  # By kind (weights, biases) and layer.
+        self.loans: dict[tuple[int, int], _Loan] = {}  # By kind and layer.
         self._folding = threading.Lock()
 
     def lend(self, kind: int) -> list[ndarray]:
-        """Each layer's weights, for kind 0, or biases, for kind 1."""
+        """Each layer's weights or biases."""
         self.fold_edits()
         arrays = []
         for layer, exact in enumerate(self._network.unflatten(self._exact())[kind]):
@@ -78,15 +82,16 @@ class RawWeights:
             self.loans[kind, layer] = loan
         return _Layers(self, kind, arrays)
 
-    def replace(self, kind: int, layer: int, values: ArrayLike) -> ndarray:
+    def replace(self, kind: int, layer: int, old: ndarray, values: ArrayLike) -> ndarray:
         """As in a plain list, the array that was there keeps its values."""
-        old = self.lend(kind)[layer]
         if np.shape(values) != old.shape:
             raise ValueError(
                 f"{('coefs_', 'intercepts_')[kind]}[{layer}] has shape {old.shape}, and "
                 f"cannot take an array of shape {np.shape(values)}."
             )
         loan = _Loan(old)
+        # Entries count as edited where they differ from what the network was last known to hold.
+        loan.before = self.loans[kind, layer].before if (kind, layer) in self.loans else b""
         new = loan.array()
         new[...] = values
         self.loans[kind, layer] = loan
@@ -135,7 +140,7 @@ class _Layers(list[ndarray]):
         if len(values) != len(layers):
             raise ValueError(f"Expected {len(layers)} arrays, one a layer; got {len(values)}.")
         for layer, array in zip(layers, values, strict=True):
-            super().__setitem__(layer, self._lender.replace(self._kind, layer, array))
+            super().__setitem__(layer, self._lender.replace(self._kind, layer, self[layer], array))
 
     def __reduce__(self) -> tuple:
         """A copy or a pickle is a plain list."""

@@ -95,11 +95,16 @@ def train(
         # Before the first step there is nothing that should take an earlier model's place.
         if state.steps == (old.state.steps if old else 0) and not state.epoch:
             raise
+        fitted.raw_weights.refresh()
         raise Interrupted(fitted) from None
+    except Exception:
+        if old:  # A callback may have shown the failed model's weights in the old one's arrays.
+            old.raw_weights.refresh()
+        raise
     finally:
         fitted.iterations = state.epoch
-        fitted.raw_weights.refresh()
         state.release()
+    fitted.raw_weights.refresh()
     return fitted
 
 
@@ -142,19 +147,19 @@ def train_one_epoch(
             network, source, state, recipe, verbose=settings.verbose, until=state.epoch + 1
         )
     except KeyboardInterrupt:
-        raise Interrupted(fitted) from None
-    finally:
         fitted.raw_weights.refresh()
+        raise Interrupted(fitted) from None
+    fitted.raw_weights.refresh()
     fitted.iterations = 1
     return fitted
 
 
 def _is_familiar(fitted: FittedMLP, data: Dataset) -> bool:
-    """Whether ``prepare`` would change nothing, and raise nothing."""
-    (X, y, _), inputs, targets = data.arrays, fitted.input_summary, fitted.target_summary
+    """Whether the batch lies so well within what was seen that its scales need no review."""
+    (X, y, _), inputs, targets = data.arrays, fitted.input_survey, fitted.target_survey
     if type(X) is not ndarray:
         return False
-    if not (inputs and inputs.survey.rows >= _SETTLED_ROWS and inputs.covers(X)):
+    if not (inputs and inputs.rows >= _SETTLED_ROWS and inputs.covers(X)):
         return False
     if not isinstance(fitted.targets, Numbers):
         return y.ndim == 1

@@ -10,7 +10,6 @@ from ..support.randomness import random_stream
 from ..training.best import NONE_YET
 from ..training.scaling import Scaling
 from ..training.state import State
-from ..training.summary import Summary
 from . import parts
 from .parts import Arrays, Header
 
@@ -32,10 +31,8 @@ def describe(fitted: FittedMLP) -> tuple[Header, Arrays]:
     header, arrays = parts.describe_targets(fitted.targets)
     network, layers = parts.describe_network(fitted.edited_network())
     arrays |= layers | parts.describe_columns(fitted.inputs, "input")
-    for name, summary in (("input", fitted.input_summary), ("target", fitted.target_summary)):
-        if summary:
-            arrays |= parts.describe_columns(summary.survey, f"{name}_survey")
-            arrays |= parts.describe_columns(summary, f"{name}_summary")
+    for name, survey in (("input", fitted.input_survey), ("target", fitted.target_survey)):
+        arrays |= parts.describe_columns(survey, f"{name}_survey") if survey else {}
     if state.held_out is not None:
         arrays["held_out"] = state.held_out
     history = {name: getattr(state, name) for name in _HISTORY} | {"best_epoch": state.best.epoch}
@@ -68,19 +65,15 @@ def restore(header: Header, arrays: Arrays) -> FittedMLP:
         state,
         names,
         header["n_iter"],
-        _restore_summary("input", arrays, inputs),
-        _restore_summary("target", arrays, outputs),
+        _restore_survey("input_survey", arrays, inputs),
+        _restore_survey("target_survey", arrays, outputs),
         dict(header["origin"]),
     )
 
 
-def _restore_summary(name: str, arrays: Arrays, width: int) -> Summary | None:
-    if f"{name}_survey.mean" not in arrays:
-        return None
-    survey = parts.restore_columns(Survey, f"{name}_survey", arrays, width)
-    if f"{name}_summary.centre" not in arrays:  # Format 1 has only the survey.
-        return Summary.rough(survey)
-    return parts.restore_columns(Summary, f"{name}_summary", arrays, width, survey=survey)
+def _restore_survey(prefix: str, arrays: Arrays, width: int) -> Survey | None:
+    present = f"{prefix}.mean" in arrays
+    return parts.restore_columns(Survey, prefix, arrays, width) if present else None
 
 
 def graph(fitted: FittedMLP, graph: "Graph") -> None:

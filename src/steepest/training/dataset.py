@@ -83,6 +83,11 @@ class Dataset:
             return list(dask.compute(*picked))
         return picked
 
+    def sample_of_others(self, rows: int) -> list[Any]:
+        """About this many rows, from all over, of each array but X."""
+        step = self.rows // rows + 1 | 1  # An odd step also sees both sides of rows that alternate.
+        return [None if array is None else np.asarray(array[::step]) for array in self.arrays[1:]]
+
     def chunks(self) -> Iterator[list[Any]]:
         for start in range(0, self.rows, self.chunk_rows):
             yield self.read([slice(start, min(start + self.chunk_rows, self.rows))])

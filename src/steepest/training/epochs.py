@@ -1,6 +1,7 @@
 """Mini-batch training."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from numpy import ndarray
@@ -18,15 +19,20 @@ _ROWS_IN_A_CALL = 20_000
 
 
 def run_epochs(
-    network: Network, source: Source, state: State, recipe: Recipe, hooks: Hooks, until: int
+    network: Network,
+    source: Source,
+    state: State,
+    recipe: Recipe,
+    hooks: Hooks,
+    until: int,
+    loop: Callable[..., None] | None = None,
 ) -> None:
-    """Train until epoch ``until``, or a stop.
+    """Train until epoch ``until``, or a stop. ``loop`` takes the steps elsewhere than here.
 
     After Ctrl-C the network is the best so far. After divergence it is as it was.
     """
     guard, undo = Guard(network, source, state, recipe), state.mark()
-    # A source on a cluster brings its own loop, since its steps are taken on the workers.
-    train = getattr(source, "train", None) or functools.partial(_run, source)
+    train = loop or functools.partial(_run, source)
     try:
         try:
             train(network, state, recipe, hooks, until, guard)

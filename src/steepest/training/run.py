@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from ..network import Network
 from .checkpoint import Checkpoint
+from .cluster import ClusterSource
 from .epochs import run_epochs
 from .sources import Source
 from .state import Epoch, Hooks, Recipe, State, Validation
@@ -46,4 +47,5 @@ def train_network(
 
             run_lbfgs(network, source, state, recipe, hooks)
         else:
-            run_epochs(network, source, state, recipe, hooks, until or recipe.epochs)
+            loop = source.train if isinstance(source, ClusterSource) else None
+            run_epochs(network, source, state, recipe, hooks, until or recipe.epochs, loop)

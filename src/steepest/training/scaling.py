@@ -1,8 +1,8 @@
 """Choose scales so that the units of a column or a target never decide whether training works.
 
-Input is left alone if every column is of moderate size, as standardised and 0–1 columns are.
-Otherwise each column is centred on its median and divided by its typical distance from it. A wild
-value counts for neither, and is pulled in. A column that varies only by rounding is constant.
+Input is left alone if no column is large or faint, as with standardised and 0–1 columns. Otherwise
+outliers are clipped, and then every column is standardised, except that one that is mostly zero is
+not centred. A column that varies only by rounding error counts as constant.
 """
 
 from typing import Any, NamedTuple
@@ -10,20 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..engine import Survey, is_sparse
-from .summary import PULLED_IN, WILD, Summary
+from ..engine import Survey
+from .outliers import Limits
 
 _LARGE = 3  # A column is large if its root mean square is above this.
-_LARGE_TARGET = 5  # A target is large if its spread is above this.
-_SMALL = 0.1  # The input is small if no column spans this much.
-_FAINT = 0.2  # A column is faint if it spans less than this share of the average column, or of 1.
+_FAINT = 0.2  # A column is faint if its range is under this share of the average range, or of 1.
+_SMALL = 0.1  # All columns are faint if none has this range.
 
 
 class Scaling(NamedTuple):
     """The network sees (clip(x, low, high) − offset) / scale, with an entry for each column.
 
-    ``low`` and ``high`` are None unless training met a wild value. They are then infinite but
-    for that value's column and side.
+    ``low`` and ``high`` are None unless training met an outlier. They are then infinite but for
+    that outlier's column and side.
     """
 
     offset: ndarray
@@ -36,6 +35,10 @@ class Scaling(NamedTuple):
         return cls(np.zeros(width), np.ones(width))
 
     @property
+    def limits(self) -> Limits | None:
+        return None if self.low is None or self.high is None else Limits(self.low, self.high)
+
+    @property
     def is_none(self) -> bool:
         return self.low is None and not self.offset.any() and bool((self.scale == 1).all())
 
@@ -45,6 +48,9 @@ class Scaling(NamedTuple):
         near = abs(self.offset) <= 1e3 * self.scale
         return bool((near & (self.scale > 1e-30) & (self.scale < 1e30)).all())
 
+    def with_limits(self, limits: Limits | None) -> "Scaling":
+        return Scaling(self.offset, self.scale, *(limits or ()))
+
     def differs_from(self, other: "Scaling") -> bool:
         """By enough to matter to training, or to the zeros of sparse rows."""
         ratio, gap = self.scale / other.scale, abs(self.offset - other.offset)
@@ -52,95 +58,76 @@ class Scaling(NamedTuple):
         return bool(((ratio > 2) | (ratio < 0.5) | (gap > other.scale) | uncentred).any())
 
     def clipped(self, X: Any) -> Any:
-        """``X``, or a copy with its wild values pulled in. Infinity is left, to be refused."""
-        if self.low is None or self.high is None:
-            return X
-        if is_sparse(X):
-            X = X.tocsr(copy=True)
-            X.data = _clip_finite(X.data, self.low[X.indices], self.high[X.indices])
-            return X
-        columns = np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
-        X = X.astype(X.dtype if X.dtype.kind == "f" else float)
-        X[:, columns] = _clip_finite(X[:, columns], self.low[columns], self.high[columns])
-        return X
+        return X if self.low is None or self.high is None else Limits(self.low, self.high).clip(X)
 
 
-def _clip_finite(values: ndarray, low: ndarray, high: ndarray) -> ndarray:
-    return np.where(np.isinf(values), values, values.clip(low, high))
-
-
-def _size_and_range(columns: Survey) -> tuple[ndarray, ndarray]:
+def _range(columns: Survey) -> ndarray:
     with np.errstate(over="ignore"):
-        return np.maximum(-columns.low, columns.high), columns.high - columns.low
+        return columns.high - columns.low
 
 
 def _are_constant(columns: Survey, dtype: Any) -> ndarray:
     """But for rounding: their own, or that of larger columns, as PCA leaves in its last ones."""
-    (size, span), rounding = _size_and_range(columns), float(np.finfo(dtype).eps)
-    return span <= np.maximum(4 * rounding * size, min(100 * rounding * size.max(), 1e-3))
+    ranges, rounding = _range(columns), float(np.finfo(dtype).eps)
+    own = 4 * rounding * np.maximum(-columns.low, columns.high)
+    return ranges <= np.maximum(own, min(100 * rounding * ranges.max(), rounding**0.5))
 
 
 def is_moderate(columns: Survey, dtype: Any) -> bool:
     """Whether no column is large or faint, so that the input can be left alone."""
-    (size, span), varies = _size_and_range(columns), ~_are_constant(columns, dtype)
     with np.errstate(over="ignore"):
         if not (columns.variance + columns.mean**2 <= _LARGE**2).all():
             return False
+    varies = ~_are_constant(columns, dtype)
     if not varies.any():
-        return not 0 < size.max() < _SMALL
+        return not 0 < abs(columns.mean).max() < _SMALL
     # An image's edge or a rare word is faint by nature, and nearly always rests at one end of its
-    # range. Its activity is near 0, where that of other columns is 1.
-    from_end = np.minimum(columns.mean - columns.low, columns.high - columns.mean)[varies]
-    span = span[varies]
-    activity = np.minimum(10 * (from_end / span - 3 / columns.rows), 1)
-    return bool(span.max() >= _SMALL and (span >= _FAINT * min(span.mean(), 1) * activity).all())
+    # range. So the demand on a column fades as its mean comes within a tenth of its range of that
+    # end, not counting what three stray values would add.
+    ranges = _range(columns)[varies]
+    from_end = np.minimum(columns.mean - columns.low, columns.high - columns.mean)[varies] / ranges
+    demand = _FAINT * min(ranges.mean(), 1) * np.minimum(10 * (from_end - 3 / columns.rows), 1)
+    return bool(ranges.max() >= _SMALL and (ranges >= demand).all())
 
 
 def is_standardised(targets: Survey) -> bool:
-    return bool(((abs(targets.mean) <= 0.5) & (abs(targets.variance - 1.1) <= 0.5)).all())
+    variance = targets.variance
+    return bool(((abs(targets.mean) <= 0.5) & (variance >= 0.6) & (variance <= 1.6)).all())
 
 
-def for_inputs(columns: Summary, dtype: Any) -> Scaling:
+def for_inputs(columns: Survey, dtype: Any) -> Scaling:
     """All columns or none, since rescaling only some puts the rest at a disadvantage."""
-    if is_moderate(columns.survey, dtype):
-        return Scaling.none(len(columns.centre))
-    constant = _are_constant(columns.survey, dtype)
-    scale = np.where(constant, np.maximum(abs(columns.centre), 1), columns.spread)
-    return _with_limits(columns.centre, scale, columns, dtype)
+    if is_moderate(columns, dtype):
+        return Scaling.none(len(columns.mean))
+    share = columns.filled / columns.rows
+    offset = np.where(share > 0.5, columns.mean, 0)
+    # Zeros that stay zeros count for nothing, so a rare flag is not magnified.
+    spread = _spread(columns, offset, np.where(share > 0.5, 1, share))
+    scale = np.where(_are_constant(columns, dtype), np.maximum(abs(offset), 1), spread)
+    return _representable(offset, scale, dtype)
 
 
-def for_targets(targets: Summary, link: str) -> Scaling:
-    survey, centre = targets.survey, targets.centre
+def for_targets(targets: Survey, link: str) -> Scaling:
+    mean = targets.mean
     if link == "exp":  # Counts cannot be shifted, so they are only divided by their mean.
-        mean = np.minimum(survey.mean, centre + targets.reach)
         moderate = (mean >= 0.2) & (mean <= 5) | (mean == 0)
-        return _with_limits(np.zeros_like(centre), np.where(moderate, 1, mean), targets, float)
-    if is_standardised(survey):
-        return Scaling.none(len(centre))
-    # The loss is a mean over all rows, so here the values at the centre count too.
-    scale = targets.spread * np.sqrt(np.minimum(targets.off_centre / survey.rows, 1))
+        return _representable(0 * mean, np.where(moderate, 1, mean), float)
+    if is_standardised(targets):
+        return Scaling.none(len(mean))
     # A constant is predicted as it is, by a scale so small that the network adds next to nothing.
-    least = np.maximum(np.finfo(float).eps * abs(centre), 1e-30 * (scale == 0))
-    return _with_limits(centre, np.maximum(scale, least), targets, float)
+    least = np.maximum(np.finfo(float).eps * abs(mean), 1e-30 * (_range(targets) == 0))
+    return _representable(mean, np.maximum(_spread(targets, mean, 1), least), float)
 
 
-def unless_moderate(targets: Scaling) -> Scaling:
-    """No offset and no scale, for targets that are not far from standardised already."""
-    moderate = (abs(targets.offset) <= 1) & (targets.scale >= 1) & (targets.scale <= _LARGE_TARGET)
-    none = Scaling.none(len(moderate))
-    return targets._replace(offset=none.offset, scale=none.scale) if moderate.all() else targets
+def _spread(columns: Survey, centre: ndarray, share: Any) -> ndarray:
+    """The root mean square distance from the centre, of this share of values that lie off it."""
+    with np.errstate(all="ignore"):
+        spread = np.sqrt((columns.variance + (columns.mean - centre) ** 2) / share)
+        farthest = np.maximum(columns.high - centre, centre - columns.low)
+    # The squares of extreme values overflow or vanish.
+    return np.where((spread > 1e-150) & (spread < farthest), spread, farthest)
 
 
-def _with_limits(offset: ndarray, scale: ndarray, columns: Summary, dtype: Any) -> Scaling:
+def _representable(offset: ndarray, scale: ndarray, dtype: Any) -> Scaling:
     tiny = float(np.finfo(dtype).tiny)
-    scaling = Scaling(offset.astype(dtype).astype(float), scale.clip(2 * tiny, 0.5 / tiny))
-    centre, reach = columns.centre, columns.reach
-    with np.errstate(over="ignore"):
-        wild_below = columns.survey.low < centre - WILD * reach
-        wild_above = columns.survey.high > centre + WILD * reach
-        if not (wild_below.any() or wild_above.any()):
-            return scaling
-        return scaling._replace(
-            low=np.where(wild_below, centre - PULLED_IN * reach, -np.inf),
-            high=np.where(wild_above, centre + PULLED_IN * reach, np.inf),
-        )
+    return Scaling(offset.astype(dtype).astype(float), scale.clip(2 * tiny, 0.5 / tiny))

@@ -49,9 +49,7 @@ def goal_of(facts: Tally | Extremes, sample: Batch, settings: Settings) -> Goal:
         return _of_classes(facts, sample, settings)
     loss, kept = settings.loss, sample.weights > 0
     y, weights = sample.y[kept], sample.weights[kept]
-    summary = facts.summary(y, loss)
-    targets = Numbers.scaled_for(summary, loss)
-    targets.warn_of_wild(summary)
+    targets, _ = Numbers.scaled_for(facts, y, None, loss)
     encoded = targets.encode(y, None)[0].ravel()
     if loss == "squared_error" and encoded.std():  # The styles' rates suit a variance of one.
         targets = Numbers(targets.scaling._replace(scale=targets.scaling.scale * encoded.std()))

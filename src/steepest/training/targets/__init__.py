@@ -1,7 +1,7 @@
 """What a network's outputs stand for: classes or numbers. All three families share these two."""
 
 from .classes import Classes, Tally
-from .numbers import Extremes, Numbers, checked_numbers
+from .numbers import Extremes, Numbers, check_possible, checked_numbers, survey_of_bulk
 from .weights import ALL_WEIGHTS_ZERO, checked_weights
 
 Targets = Classes | Numbers
@@ -13,6 +13,8 @@ __all__ = [
     "Numbers",
     "Tally",
     "Targets",
+    "check_possible",
     "checked_numbers",
     "checked_weights",
+    "survey_of_bulk",
 ]

@@ -7,12 +7,14 @@ import numpy as np
 from numpy import ndarray
 
 from ...engine import LOSSES, Survey, survey
+from .. import outliers
 from ..scaling import Scaling, for_targets, is_standardised
-from ..summary import SAMPLE_ROWS, Summary, weighted_sample
 
-# These losses ask for outliers to be discounted, so a tenth of the targets may be wild. The others
-# aim at a mean, which large values rightly move, and call only a lone value wild.
-_ROBUST_LOSSES, _ROBUST_WILD_SHARE = ("absolute_error", "huber", "quantile"), 0.1
+# These losses ask for outliers to be discounted, however many there are. The others aim at a mean,
+# which large values rightly move, so that only a lone value is an outlier.
+ROBUST_LOSSES = ("absolute_error", "huber", "quantile")
+# The bulk of some values lies within this many median distances of their median: about 5σ.
+_BULK = 7.5
 
 
 def checked_numbers(y: Any) -> ndarray:
@@ -43,24 +45,36 @@ class Extremes(NamedTuple):
     def merged(self, other: "Extremes") -> "Extremes":
         return Extremes(self.survey.merged(other.survey), _ends(np.vstack([self.ends, other.ends])))
 
-    def summary(self, sample: ndarray, loss: str, past: Summary | None = None) -> Summary:
-        """``sample`` has some of the same rows. Adding the ends shows whether one stands alone."""
-        whole = past.survey.merged(self.survey) if past else self.survey
-        if LOSSES[loss].link == "exp" and whole.low.min() < 0:
-            raise ValueError(
-                f"The {loss.title()} loss takes no negative y, but one is {whole.low.min():g}."
-            )
-        if is_standardised(whole):
-            return Summary.rough(whole)
-        sample = checked_numbers(sample) if len(sample) else self.ends[:0]
-        if self.survey.rows > len(sample) or len(sample) == SAMPLE_ROWS:
-            sample = np.vstack([np.sort(sample, axis=0)[2:-2], self.ends])
-        return Summary.of(whole, sample, _ROBUST_WILD_SHARE * (loss in _ROBUST_LOSSES), past)
+    def limits(self, earlier: Survey | None = None) -> outliers.Limits | None:
+        """Where to clip a lone outlier among these targets and any ``earlier`` ones."""
+        whole = earlier.merged(self.survey) if earlier else self.survey
+        if whole.rows < outliers.LEAST_ROWS or is_standardised(whole):
+            return None
+        ends = np.sort(
+            np.vstack([self.ends, *([earlier.low, earlier.high] * 2 if earlier else ())]), 0
+        )
+        limits = outliers.limits_from(ends, ends[::-1], most=1)
+        return limits if len(limits.columns) else None
 
 
 def _ends(y: ndarray) -> ndarray:
     places = [0, 1, -2, -1]
     return np.partition(y, [1, -2], axis=0)[places] if len(y) > len(places) else y
+
+
+def survey_of_bulk(y: Any, weights: ndarray | None) -> Survey:
+    """A survey of targets whose tails are clipped."""
+    y = checked_numbers(y).copy()
+    for column in y.T:
+        distances = abs(column - (centre := np.median(column)))
+        reach = _BULK * np.median(distances[distances > 0]) if distances.any() else 0
+        column.clip(centre - reach, centre + reach, out=column)
+    return survey(y, weights)
+
+
+def check_possible(facts: Extremes, loss: str) -> None:
+    if LOSSES[loss].link == "exp" and (least := facts.survey.low.min()) < 0:
+        raise ValueError(f"The {loss.title()} loss takes no negative y, but one is {least:g}.")
 
 
 @final
@@ -71,28 +85,29 @@ class Numbers:
         self.scaling, self.outputs, self._is_plain = scaling, len(scaling.scale), scaling.is_none
 
     @classmethod
-    def of(cls, y: ndarray, weights: ndarray | None, loss: str = "squared_error") -> "Numbers":
-        (sample,) = weighted_sample(len(y), lambda rows: [y[rows]], weights)
-        summary = Extremes.of(y, weights).summary(sample, loss)
-        numbers = cls.scaled_for(summary, loss)
-        numbers.warn_of_wild(summary)
-        return numbers
+    def scaled_for(
+        cls,
+        facts: Extremes,
+        y: ndarray,
+        weights: ndarray | None,
+        loss: str,
+        earlier: Survey | None = None,
+    ) -> tuple["Numbers", Survey]:
+        """Also gives the survey that the scales rest on, which adds to any ``earlier`` one.
 
-    @classmethod
-    def scaled_for(cls, summary: Summary, loss: str) -> "Numbers":
-        scaling = for_targets(summary, LOSSES[loss].link)
-        # A wild target does a robust loss no harm, so it is trained on as it is.
-        return cls(Scaling(*scaling[:2]) if loss in _ROBUST_LOSSES else scaling)
-
-    def warn_of_wild(self, summary: Summary) -> None:
-        ends = np.array([summary.survey.low, summary.survey.high])
-        pulled_in = self.scaling.clipped(ends)
-        for wild, limit in zip(ends[ends != pulled_in], pulled_in[ends != pulled_in], strict=True):
-            warnings.warn(
-                f"The target {wild:.15g} lies far from all the others, so training takes it for "
-                f"{limit:.4g}. If it is a slip or a total, mend it.",
-                stacklevel=2,
-            )
+        ``facts`` covers all the rows. ``y`` and ``weights`` may be a sample of them.
+        """
+        check_possible(facts, loss)
+        seen, limits = facts.survey, facts.limits(earlier)
+        y = limits.clip(checked_numbers(y)) if limits else y
+        if loss in ROBUST_LOSSES and not is_standardised(seen):
+            seen, limits = survey_of_bulk(y, weights), None  # Outliers do such a loss no harm.
+        elif limits:
+            _warn_of_outliers(seen, limits)
+            seen = survey(y, weights)
+        seen = seen._replace(rows=facts.survey.rows, weight=facts.survey.weight)
+        seen = earlier.merged(seen) if earlier else seen
+        return cls(for_targets(seen, LOSSES[loss].link).with_limits(limits)), seen
 
     def encode(self, y: ndarray, weights: ndarray | None) -> tuple[ndarray, ndarray | None]:
         """The engine's matrix of targets, and the rows' weights."""
@@ -114,3 +129,14 @@ class Numbers:
         spreads = np.average((true - np.average(true, 0, weights)) ** 2, axis=0, weights=weights)
         unexplained = np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)
         return float(1 - unexplained.mean())
+
+
+def _warn_of_outliers(targets: Survey, limits: outliers.Limits) -> None:
+    ends = np.array([targets.low, targets.high])
+    clipped = limits.clip(ends)
+    for outlier, limit in set(zip(ends[ends != clipped], clipped[ends != clipped], strict=True)):
+        warnings.warn(
+            f"The target {outlier:.15g} lies far from all the others, so training takes it for "
+            f"{limit:.4g}. If it is a slip or a total, mend it.",
+            stacklevel=2,
+        )
