@@ -29,9 +29,9 @@ X = 100 * X + 5000
 def small_limits(monkeypatch):
     monkeypatch.setattr(dataset, "LARGE_BYTES", 1000)
     monkeypatch.setattr(dataset, "CHUNK_BYTES", 96_000)
-    monkeypatch.setattr("steepest.tables.files.HEAD_BYTES", 50_000)
-    monkeypatch.setattr("steepest.tables.files._BATCH_CELLS", 9000)
-    monkeypatch.setattr("steepest.tables.delimited.LONGEST_ROW_BYTES", 100_000)
+    monkeypatch.setattr("steepest.tables.source.HEAD_BYTES", 50_000)
+    monkeypatch.setattr("steepest.tables.formats.parquet._BATCH_CELLS", 9000)
+    monkeypatch.setattr("steepest.tables.formats.lines.LONGEST_ROW", 100_000)
     monkeypatch.setattr("steepest.tabular.learning.long_tables._SAMPLE_ROWS", 3000)
 
 
