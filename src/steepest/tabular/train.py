@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..support.blas import one_blas_thread
 from ..support.randomness import random_stream
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
@@ -16,7 +17,6 @@ from .fitted import ColumnNote, FittedTable, History
 from .held_out import HeldOut, SecondOpinion, score_with_error
 from .learning.arranging import Arrangement, Census, arrange
 from .learning.bagging import Bagging
-from .learning.blas import one_blas_thread
 from .learning.contest import Contest
 from .learning.goal import Goal, goal_of
 from .learning.problem import Problem, pose

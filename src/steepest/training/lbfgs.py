@@ -1,32 +1,21 @@
 """Full-batch training by SciPy's L-BFGS-B (Byrd, Lu, Nocedal and Zhu, 1995)."""
 
-import functools
 import math
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import scipy.optimize
 from numpy import ndarray
-from threadpoolctl import ThreadpoolController
 
 from ..network import Network
+from ..support.blas import one_blas_thread
 from .guard import DivergenceError
 from .sources import Source
 from .state import Hooks, Recipe, State
 from .stopping import CONVERGED, NO_LOWER_STEP, end_epoch, restore_best
 
-_blas = functools.cache(ThreadpoolController)
 # SciPy's default, which scikit-learn uses: stop once the cost falls by less than this share.
 _LEAST_FALL = 1e7 * float(np.finfo(float).eps)
-
-
-def _one_blas_thread() -> AbstractContextManager:
-    """SciPy's small products gain nothing from threads, whose spinning would slow the engine's."""
-    blas = _blas().select(user_api="blas")
-    # If another fit has set the limit, this one must not restore it after that fit has lifted it.
-    limited = all(library["num_threads"] == 1 for library in blas.info())
-    return nullcontext() if limited else blas.limit(limits=1)
 
 
 def run_lbfgs(
@@ -61,7 +50,7 @@ def run_lbfgs(
         "ftol": least_fall,
     }
     try:
-        with _one_blas_thread(), np.errstate(over="ignore"):
+        with one_blas_thread(), np.errstate(over="ignore"):
             result = scipy.optimize.minimize(
                 evaluate,
                 accepted.astype(float),
