@@ -23,11 +23,10 @@ _BLOCK_GRAIN = 16  # A whole number of vectors and of cache lines, in either typ
 _MICRO_BATCH_BYTES = 600_000  # Of inputs, which are read twice and so should stay in cache.
 # In weights. A first layer with many inputs is better split than replicated, unless it is tiny.
 _SMALL_LAYER, _TINY_LAYER, _MANY_INPUTS = 70_000, 17_000, 256
-_SMALL_MIXED_LAYER = 30_000
 SECTIONS = 4  # Of a first layer that is split. The last takes the inputs that are left over.
 _FIRST_LEVEL_BYTES, _SECOND_LEVEL_BYTES = 26_000, 128_000
-# Packing into bfloat16 repays its cost if a product has at least these sizes.
-MIXED_WIDTH, MIXED_ROWS = 96, 96
+# Packing into bfloat16 repays its cost in a layer with so many inputs and outputs, and rows.
+MIXED_WIDTH, MIXED_ROWS = 64, 64
 
 
 class Division(NamedTuple):
@@ -53,10 +52,9 @@ def divide(
     """``density`` is None for dense rows. No block divides one of the ``input_groups``."""
     width, inputs = lanes(dtype), sizes[0]
     weights = [rows * round_up(columns, width) for rows, columns in pairwise(sizes)]
+    small = [count <= _SMALL_LAYER for count in weights]
     may_mix = may_mix and batch_rows >= MIXED_ROWS
     mixed = [may_mix and min(shape) >= MIXED_WIDTH for shape in pairwise(sizes)]
-    limits = [_SMALL_MIXED_LAYER if is_mixed else _SMALL_LAYER for is_mixed in mixed]
-    small = [count <= limit for count, limit in zip(weights, limits, strict=True)]
     heights = [_MIXED_BLOCK_ROWS if is_mixed else _BLOCK_ROWS for is_mixed in mixed]
     edges = [
         _even_edges(0, rows, height, 1 if is_small else 2)
