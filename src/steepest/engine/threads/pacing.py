@@ -12,9 +12,9 @@ from ...support.threads import idle_cores
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.0003, 0.01
 # How long a count waits for its next trial. Each lost trial multiplies the wait.
 _SHORTEST_WAIT, _LONGEST_WAIT, _BACKOFF = 0.002, 0.5, 4
-# The first trial waits too if it is unlikely to win: if it is of fewer threads, or if one thread
-# takes a step so quickly that more would mostly wait for each other.
-_FIRST_WAIT, _QUICK_STEP = 0.02, 10e-6
+# A first trial that may well lose waits until the fit is long enough to afford it. That is one of
+# fewer threads, or of steps so quick that threads would mostly wait for each other.
+_FIRST_WAIT, _QUICK_STEP = 0.015, 10e-6
 # Helpers start slowly, so they may fall behind by a share of the fit's time, within these limits.
 _LEAST_GRACE, _MOST_GRACE, _GRACE_SHARE = 0.0002, 0.003, 0.04
 _MOST_LEAD = 0.002  # Old gains excuse a hiccup, but not a change.
@@ -69,8 +69,9 @@ class Pacer:
         if self._is_cold:  # Helpers had to wake, and to touch their memory, so this proves nothing.
             self._is_cold = False
             return
-        if not self._pace and seconds / rows * self._step_rows > _QUICK_STEP:
-            self._wait[self.counts[0]] = 0
+        if not self._pace:
+            is_quick = seconds / rows * self._step_rows < _QUICK_STEP
+            self._wait[self.counts[0]] = is_quick * max(_FIRST_WAIT - seconds / rows * rows_left, 0)
         self._last_used[threads], self._pace[threads] = self._clock, seconds / rows
         self._slice = min(3 * self._slice, _LONGEST_SLICE)
         others = [count for count in self._pace if count != threads]
