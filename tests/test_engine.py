@@ -1,9 +1,14 @@
 """The engine against its naive twin, on shapes that fill no whole vector or tile."""
 
+import os
+import sys
+import threading
+
 import naive
 import numpy as np
 import pytest
 import scipy.sparse
+from conftest import python
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -134,13 +139,30 @@ def test_any_shape_matches_the_twin(sizes, rows, activation, loss, filled, spars
     assert_close(network.cost(stored, Y), plain, dtype)
 
 
+def test_a_narrow_last_layer_on_any_number_of_rows():
+    objective = Objective("softmax")
+    for rows in range(1, 41):
+        case = problem(np.random.default_rng(rows), [5, 67, 3], "logistic", "softmax", rows)
+        gradient = engine_gradient(*case, objective, DTYPES[1])[1]
+        assert_close(gradient, naive.cost_and_gradient(*case, objective)[1], DTYPES[1])
+
+
+def test_the_same_with_the_narrowest_vectors():
+    """Padding that is ample for this processor's vectors may be too little for another's."""
+    code = "import test_engine; test_engine.test_a_narrow_last_layer_on_any_number_of_rows()"
+    path = os.pathsep.join(sys.path)
+    python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="", PYTHONPATH=path)
+
+
 def trained(case, objective, optimiser, batch, weights, dtype=DTYPES[1], threads=1):
     rng, rows = np.random.default_rng(0), case[2].shape[0]
     orders = np.array([rng.permutation(rows) for _ in range(3)])
     rates = rng.uniform(0.001, 0.01, (3, -(-rows // batch)))
     workspace, given = engine(*case, objective, optimiser, batch, dtype, weights, threads)
+    threads_before = threading.active_count()
     with workspace.team:
         losses = workspace.train(given, orders, rates, 0, 2**40)
+        assert threading.active_count() == threads_before + threads - 1
     return workspace.store(np.zeros(len(case[1]), dtype)), losses, (orders, rates)
 
 
@@ -160,27 +182,29 @@ def test_training_matches_the_twin(rule, sizes, batch):
 
 
 @pytest.mark.parametrize("hidden", [6, 20])
-def test_runs_train_as_gated_increments_of_the_dense_code(hidden):
-    rng, runs = np.random.default_rng(4), (5, 1, 60, 1, 1, 7)
-    shape, parameters, X, Y = problem(rng, [sum(runs), hidden, 2], "tanh", "squared_error", 40, 0.2)
+def test_input_groups_train_as_gated_increments_of_the_dense_code(hidden):
+    rng, groups = np.random.default_rng(4), (5, 1, 60, 1, 1, 7)
+    shape, parameters, X, Y = problem(
+        rng, [sum(groups), hidden, 2], "tanh", "squared_error", 40, 0.2
+    )
     objective, optimiser = (
         Objective("squared_error"),
-        Optimiser("adam", 0.9, 0.95, 1e-8, 0.1, input_groups=runs),
+        Optimiser("adam", 0.9, 0.95, 1e-8, 0.1, input_groups=groups),
     )
     case = shape, parameters, scipy.sparse.csr_array(X), Y
     actual, _, (_, rates) = trained(case, objective, optimiser, 40, None)
 
-    run = np.repeat(np.arange(len(runs)), runs)
-    same_run = run[:, None] == run
-    running_sum = np.tril(same_run) * 1.0
-    expected, gates, paces = parameters.copy(), np.ones((2, len(run))), np.array([[1], [2]])
+    group = np.repeat(np.arange(len(groups)), groups)
+    same_group = group[:, None] == group
+    running_sum = np.tril(same_group) * 1.0
+    expected, gates, paces = parameters.copy(), np.ones((2, len(group))), np.array([[1], [2]])
     moments, gate_moments = np.zeros((2, len(expected))), np.zeros((2, *gates.shape))
     for count, rate in enumerate(rates.ravel(), start=1):
         gradient = naive.cost_and_gradient(shape, expected, X, Y, objective)[1]
         W, slopes = shape.split(expected)[0][:-1], shape.split(gradient)[0][:-1]
         W[:], slopes[:] = np.linalg.solve(running_sum, W), running_sum.T @ slopes
         stretch, before = (W * slopes).sum(1), gates.prod(0)
-        gate_slopes = np.array([stretch, same_run @ stretch]) / gates
+        gate_slopes = np.array([stretch, same_group @ stretch]) / gates
         gates = gates * (1 - paces * rate * 0.1) - paces * naive.step(
             optimiser, rate, count, gate_slopes, *gate_moments
         )

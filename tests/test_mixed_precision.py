@@ -15,6 +15,7 @@ from steepest.engine.vectors import entry_point, kernel, real
 
 FLOAT32 = np.dtype("float32")
 ROOM = 640
+ADAM = Optimiser("adam", 0.9, 0.999)
 
 
 @entry_point
@@ -35,7 +36,7 @@ def cut_to_shape(shape, left, left_transposed, right, right_transposed, panels, 
 @given(
     rows=st.integers(1, 40),
     depth=st.integers(1, 70) | st.sampled_from([129, 257, 531]),
-    columns=st.integers(1, 70) | st.sampled_from([130, 400]),
+    columns=st.integers(1, 70) | st.sampled_from([130, 530]),
     filled=st.sampled_from([0.1, 1]),
 )
 def test_products_match_the_twin_to_the_bit(rows, depth, columns, filled):
@@ -57,7 +58,7 @@ def always_mixed(monkeypatch):
     monkeypatch.setattr("steepest.engine.vectors.host.BFLOAT16_IS_FASTER", True)
 
 
-def train(case, precision, batch, threads=1, optimiser=Optimiser("adam", 0.9, 0.999), epochs=2):  # noqa: B008
+def train(case, precision, batch, threads=1, optimiser=ADAM, epochs=2):
     shape, parameters, X, Y = case
     objective = Objective("softmax", l2=0.1, dropout=(0.1, 0.2))
     workspace = Workspace(shape, FLOAT32, objective, optimiser, batch, None, threads, precision)
@@ -70,7 +71,7 @@ def train(case, precision, batch, threads=1, optimiser=Optimiser("adam", 0.9, 0.
     return losses, workspace.store(np.zeros_like(parameters, FLOAT32)), workspace.moments[0]
 
 
-SIZES = [[131, 149, 133, 3], [531, 301, 411, 139]]
+SIZES = [[131, 149, 133, 3], [531, 301, 541, 139]]
 
 
 @pytest.mark.parametrize("sizes", SIZES)

@@ -3,8 +3,10 @@
 import multiprocessing
 import os
 import pickle
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -16,6 +18,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from numpy.testing import assert_allclose, assert_array_equal
 
+import steepest
 from steepest import MLPClassifier, Network
 from steepest.engine.surveys import survey
 from steepest.support.threads import permitted_threads
@@ -33,10 +36,12 @@ def probabilities(rows=X, **options):
     return model(**options).fit(rows, Y).predict_proba(rows)
 
 
-def test_threads_and_workers_agree():
+def test_threads_and_workers_agree(all_threads):
     fitted, expected = model().fit(X, Y), probabilities(n_jobs=1)
     with ThreadPoolExecutor(4) as pool:
-        results = [*pool.map(probabilities, [X] * 4), *pool.map(fitted.predict_proba, [X] * 20)]
+        results = list(pool.map(lambda rows: probabilities(rows, n_jobs=2), [X] * 2))
+        results += pool.map(fitted.predict_proba, [X] * 20)
+        results.append(np.vstack(list(pool.map(fitted.predict_proba, X[:, None]))))
     workers = joblib.Parallel(2, max_nbytes=100)
     results += workers(joblib.delayed(f)(X) for f in (probabilities, fitted.predict_proba))
     for result in results:
@@ -154,6 +159,30 @@ print("numba.np.arraymath" in sys.modules, numba.njit(lambda n: np.ones(n).sum()
 """
     Network([3, 4, 2]).gradient(np.eye(3), [0, 1, 1])  # So that it is in the cache.
     assert python(code).stdout == "False 3.0\n"
+
+
+STALE = """
+import numpy as np, steepest.engine, steepest.added
+print(steepest.engine.shuffling._settle(np.dtype(int)).__qualname__)
+print(steepest.added.constant(np.dtype(int))())
+"""
+
+
+def test_no_edit_anywhere_in_the_package_leaves_stale_compiled_code(tmp_path):
+    copy = tmp_path / "steepest"
+    shutil.copytree(Path(steepest.__file__).parent, copy, ignore=shutil.ignore_patterns("*.nb?"))
+    (copy / "added.py").write_text(
+        "from .engine import entry_point\nfrom .support.number import NUMBER\n"
+        "constant = entry_point(lambda: NUMBER)\n"
+    )
+    (copy / "support/number.py").write_text("NUMBER = 1")
+    first_name, first = python(STALE, PYTHONPATH=str(tmp_path)).stdout.split()
+    (copy / "support/number.py").write_text("NUMBER = 22")
+    name, second = python(STALE, PYTHONPATH=str(tmp_path)).stdout.split()
+    assert (first, second, name) == ("1", "22", first_name)
+    with open(copy / "engine/rules/losses.py", "a") as deep_file:
+        deep_file.write("# An edit.")
+    assert python(STALE, PYTHONPATH=str(tmp_path)).stdout.split()[0] != first_name
 
 
 def test_with_nowhere_to_write_it_compiles_in_memory():

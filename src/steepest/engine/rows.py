@@ -54,7 +54,7 @@ def checked_csr(X: Any) -> Any:
             if (np.diff(X.indptr) < 0).any():
                 raise ValueError("indptr must be a non-decreasing sequence")
         elif X.format == "coo":
-            X = type(X)((X.data, X.coords), X.shape)  # Which checks the coordinates.
+            X = type(X)((X.data, X.coords), X.shape)  # The constructor checks the coordinates.
     except ValueError as error:
         raise ValueError(f"The sparse matrix is malformed: {error}.") from error
     X = csr_array(X)
@@ -92,7 +92,7 @@ class Reader:
         from scipy.sparse import csr_array
 
         offset, factor = self._blank.offset[: self.width], self._blank.factor[: self.width]
-        if self._shifts:  # Only the shifted columns fill in.
+        if self._shifts:  # Only the columns that are shifted become dense.
             X = X - csr_array(np.ones((X.shape[0], 1), self.dtype)) @ csr_array(offset[None])
             X.sum_duplicates()
         values = X.data.astype(self.dtype, copy=False)

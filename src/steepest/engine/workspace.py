@@ -34,7 +34,11 @@ _NO_WEIGHTS = np.zeros(0)
 
 
 class Workspace:
-    """Takes training steps. Use it inside ``with workspace.team:``, from one thread."""
+    """Takes training steps. Use it inside ``with workspace.team:``, from one thread.
+
+    ``density`` is None for dense rows. With ``precision="mixed"``, the layers that would gain on
+    this processor multiply in bfloat16. ``to_inputs`` carries the deltas back to `input_deltas`.
+    """
 
     def __init__(
         self,
@@ -156,7 +160,13 @@ class Workspace:
         seed: int,
         report: Callable[[int], None] = lambda position: None,
     ) -> ndarray:
-        """Visit the rows in each row of ``orders``, at one rate a step. Returns those losses."""
+        """Train for some epochs, and return each one's mean loss.
+
+        orders      (epochs, rows): which examples each epoch visits, in order
+        rates       a learning rate for each step of each epoch
+        first_step  how many steps came before, which Adam and dropout need
+        report      hears how many rows have been visited so far
+        """
         epochs, rows = orders.shape
         self._check(examples, orders, rates.size == epochs * -(-rows // self.batch_rows))
         batch_weights = _NO_WEIGHTS
@@ -202,7 +212,7 @@ class Workspace:
         if not len(starts) or starts is self._has_room_for:
             return
         sizes = round_up(np.diff(starts), ENTRY_GROUP)
-        # A micro-batch that spans no epoch's end holds no row twice.
+        # A micro-batch lies within one epoch, so it holds no row twice.
         needed = int(np.sort(sizes)[-self._micro_rows :].sum()) + ENTRY_GROUP
         entries = self._memory.entries
         if needed > len(entries.values):

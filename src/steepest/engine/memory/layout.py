@@ -149,7 +149,7 @@ def _place_transposes(layers: np.ndarray, sizes: tuple[int, ...], private: Arena
 
 def _place_loss(job: np.ndarray, private: Arena, outputs: int, rows: int) -> None:
     for name in ("logits", "targets"):
-        job[name] = private.matrix(outputs, min(rows, LOSS_ROWS))
+        job[name] = private.matrix(outputs, LOSS_ROWS)
     job["row_losses"] = private.row(rows)
 
 

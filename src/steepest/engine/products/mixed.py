@@ -14,7 +14,7 @@ from .tiles import Epilogue
 from .transposed import transpose
 
 # The most of ``right`` that is packed at once. With the rest it fits the second-level cache.
-PANEL_DEPTH, PANEL_COLUMNS = 256, 384
+PANEL_DEPTH, PANEL_COLUMNS = 256, 512
 
 
 class Panels(NamedTuple):

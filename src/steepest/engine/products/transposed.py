@@ -50,7 +50,7 @@ def multiply_transposed(weights: Array, inputs: Array, bias: Array, out: Array) 
     weights  (outputs, depth)  Wᵀ, with zeros in its padding
     inputs   (rows, depth)
     bias     (1, outputs)
-    out      (outputs, rows)
+    out      (outputs, rows), with room for a multiple of sixteen rows
     """
     lanes = inputs.lanes
     height = max(8, lanes)  # Enough independent sums to hide a multiply-add's latency.

@@ -22,6 +22,7 @@ from ..vectors import (
     real,
     vectors,
     when,
+    where,
 )
 from ..vectors.subnormals import subnormals_flushed
 from .gather import gather_dense
@@ -86,9 +87,8 @@ def _predict(
                     apply_link(job.link, logits)
                     transpose(logits, outputs[chunk])
             _copy_exactly(outputs, out[top : top + rows.stop])
-    with when(flaws.value.sum() > 0):
-        loss.value = real(FLAWED_INPUT)
-    return loss.value
+    overflowed = loss.value.equals(FLAWED_INPUT)
+    return where(flaws.value.sum() > 0, FLAWED_INPUT, where(overflowed, -loss.value, loss.value))
 
 
 @entry_point

@@ -27,13 +27,14 @@ def entry_point(function: Any) -> Callable[..., Any]:
 
     A call with other types of arguments names its own ``function(dtype, variant)``.
     """
+    # Numba names a cache file after its function, and checks only that function's source. A name of
+    # its own for each build keeps stale code out and racing processes apart. The sources are read
+    # now, on import, since they may be replaced while this process runs.
+    in_engine = Path(function.__code__.co_filename).is_relative_to(_ENGINE)
+    build = _fingerprint(_ENGINE if in_engine else _ENGINE.parent)
 
     @functools.cache
     def for_dtype(dtype: np.dtype, variant: str = "") -> Callable[..., Any]:
-        # Numba names a cache file after its function, and checks only that function's source.
-        # A name of its own for each build keeps stale code out and racing processes apart.
-        in_engine = Path(function.__code__.co_filename).is_relative_to(_ENGINE)
-        build = _fingerprint(_ENGINE if in_engine else _ENGINE.parent)
         twin = FunctionType(function.__code__, function.__globals__)
         twin.__qualname__ = f"{function.__name__}_{dtype.name}{variant}_{build}"
         dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(twin)
