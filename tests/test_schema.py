@@ -174,6 +174,21 @@ def test_codes_keep_one_spelling():
     ]
 
 
+def test_cells_of_unusual_types():
+    days, key = pd.date_range("2024-01-01", periods=2, freq="MS"), uuid.UUID(int=7)
+    months = pd.DataFrame({"c": days.to_period("M")})
+    assert tables.read(schema_of(months), months)["c"].to_pylist() == days.tolist()
+    levels = Schema((tables.Column("c", "category"),))
+    for cells in (days.as_unit("ns"), days.as_unit("s"), days.astype(str)):
+        assert tables.read(levels, {"c": cells})["c"].to_pylist() == ["2024-01-01", "2024-02-01"]
+    objects = pl.DataFrame({"c": pl.Series([key], dtype=pl.Object)})
+    assert tables.read(levels, objects)["c"].to_pylist() == [str(key)]
+    masked = np.ma.masked_array([[1.0], [2.0]], [[True], [False]])
+    assert tables.read(Schema.of_numbers(1), masked)[0].to_pylist() == [None, 2]
+    vectors = Schema((tables.Column("v", "vector", size=2),))
+    assert tables.read(vectors, {"v": [1, 2]})[0].to_pylist() == [[1, 2]]
+
+
 def test_only_a_name_or_the_lack_of_one_makes_an_id():
     frame = pd.DataFrame({"day": range(50), "row_id": range(50), "y": np.arange(50) + 0.5})
     assert schema_of(frame, "y").column_types == {"day": "number", "row_id": "ignore"}
@@ -237,6 +252,12 @@ def test_a_validation_file_is_read_as_training_was():
     few.iloc[:, ::-1].to_csv("v.csv", index=False, date_format="%d/%m/%Y")
     rows = open_training("t.csv", "price", classifies=False, X_val="v.csv").validation
     assert rows.table.equals(tables.read(SCHEMA, few)) and rows.y.tolist() == few.price.tolist()
+
+
+def test_a_validation_files_labels_take_trainings_type():
+    TABLE.to_csv("v.csv", index=False)
+    table = open_training(TABLE, "garden", classifies=True, X_val="v.csv")
+    assert table.validation.y.tolist() == TABLE.garden.tolist() and table.schema.event == "True"
 
 
 def test_dask_gives_a_lazy_result():

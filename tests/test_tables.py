@@ -233,7 +233,7 @@ def test_two_digit_years_are_found_at_either_end(first, step, form, options, sav
     assert read(saved(content), **options)[0]["day"].tolist() == days.tolist()
 
 
-@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%b %Y", "%B %Y"])
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y"])
 def test_months_are_dates(form, saved):
     months = pd.date_range("2021-01-01", periods=30, freq="MS")
     content = pd.DataFrame({"month": months, "n": 1}).to_csv(index=False, date_format=form)
@@ -310,6 +310,8 @@ def test_a_stray_quote_swallows_no_rows(content, saved):
         "Mon, 13 Jan 2020 15:15:00 GMT",
         "Jan 13, 20 15:15",
         "13Jan2020 15:15",
+        "Mon Jan 13 15:15:00 2020",
+        "13/Jan/2020:15:15:00 +0100",
         "January 13th, 2020 3:15 pm",
         "2020年1月13日 15:15",
         "15:15",

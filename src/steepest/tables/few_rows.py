@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .frames import is_one_row, library_of
+from .frames import is_one_row, library_of, listed_if_one_row
 from .parsing.cells import missing_numbers
 from .parsing.levels import spell
 from .schema import Column, Schema
@@ -33,7 +33,7 @@ def read_few(schema: Schema, X: Any) -> list[list[Any]] | None:
     A number or a date is a float, NaN if missing. A level, a text or a vector is None if missing.
     """
     try:
-        labels, rows = _cells_of(X)
+        labels, rows = _cells_of(listed_if_one_row(X, schema))
         if labels is None:
             places = [n for n, column in enumerate(schema.columns) if column.kind != "ignore"]
             if any(len(row) != len(schema.columns) for row in rows):

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 from ..training.dataset import Dataset, is_large
 from .errors import ReadError
 from .parsing.cells import Cells, decoded
+from .schema import Schema
 from .source import Source
 
 _PLAIN = "integer", "floating", "decimal", "temporal", "boolean", "null", "string", "large_string"
@@ -28,6 +30,15 @@ def is_dask_frame(X: Any) -> bool:
 def is_one_row(X: Mapping[Any, Any]) -> bool:
     """Whether a dict holds one row's cells, and not whole columns."""
     return any(isinstance(cell, str | bytes) or not hasattr(cell, "__len__") for cell in X.values())
+
+
+def listed_if_one_row(X: Any, schema: Schema) -> Any:
+    """A dict with a vector where the schema has one is a row, although each cell is a list."""
+    if isinstance(X, dict) and all(column.kind == "vector" for column in schema.used):
+        cells = X.get(schema.used[0].name)
+        if cells is not None and isinstance(next(iter(cells), None), Real):
+            return [X]
+    return X
 
 
 def open_frame(X: Any) -> Source:
@@ -71,7 +82,7 @@ def _columns_of(X: Any) -> tuple[Sequence[Any], ColumnAt, int]:
     if hasattr(type(X), "collect"):
         raise TypeError("X is a lazy frame. Call its collect() first.")
     if library_of(X) == "polars" and hasattr(X, "to_series"):
-        return X.columns, lambda place: X.to_series(place).to_arrow(), len(X)
+        return X.columns, X.to_series, len(X)
     if (
         hasattr(type(X), "__arrow_c_stream__")
         and getattr(X, "ndim", 2) == 2
@@ -97,7 +108,7 @@ def _matrix(X: Any) -> np.ndarray:
     # A list of mixed rows keeps its numbers only as objects.
     X = np.array(X, object) if isinstance(X, list | tuple) else X
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind != "c":
-        return np.asarray(X)
+        return np.asarray(X) if isinstance(X, np.matrix) else X
     from sklearn.utils import check_array  # For the messages that its users know.
 
     return check_array(X, dtype=None, ensure_all_finite=False)
@@ -107,6 +118,10 @@ def to_arrow(values: Any) -> Cells:
     """A series, an array or a list as one column, with null for NaN."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return readable(values)
+    if library_of(values) == "polars":
+        if str(values.dtype) not in ("Object", "Int128", "UInt128"):  # Arrow has no such types.
+            return readable(values.to_arrow())
+        values = values.to_list()
     if isinstance(values, np.ndarray):
         kind = values.dtype.kind
         values = values.astype(
@@ -114,7 +129,8 @@ def to_arrow(values: Any) -> Cells:
         )
     with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
         cells = pa.array(values, from_pandas=True)
-        if not pa.types.is_struct(cells.type):
+        # Arrow keeps only the insides of a dict, or of a pandas period or interval.
+        if not isinstance(cells.type, pa.StructType | pa.BaseExtensionType):
             return readable(cells)
     return pa.array([_text(cell) for cell in values], pa.string())  # Objects of mixed types
 
@@ -127,7 +143,8 @@ def readable(cells: Cells) -> Cells:
     if any(getattr(pa.types, f"is_{name}")(kind) for name in _PLAIN) or pa.types.is_nested(kind):
         return cells
     if pa.types.is_string_view(kind):
-        return cells.cast(pa.large_string())
+        with contextlib.suppress(pa.ArrowNotImplementedError):  # Arrow 17 lacks this cast.
+            return cells.cast(pa.large_string())
     if isinstance(kind, pa.FixedShapeTensorType):
         return cells.cast(kind.storage_type)
     return pa.array([_text(cell) for cell in cells.to_pylist()], pa.string())

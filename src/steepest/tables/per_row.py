@@ -73,10 +73,9 @@ class RowValues:
     ) -> PerRow:
         if isinstance(given, str):
             return self._column(self._head, Column(given, kind), finish)
-        if hasattr(given, "to_arrow"):
-            given = given.to_arrow()
-        elif not hasattr(given, "to_numpy"):
-            given = given if isinstance(given, list) else np.asarray(given).ravel()
+        is_series = hasattr(given, "to_numpy") and getattr(given, "ndim", 1) == 1
+        if not (is_series or isinstance(given, list)):
+            given = np.asarray(given).ravel()
         table = pa.table({role: to_arrow(given)})
         try:
             values = self._column(table, Column(role, kind), finish)(table, np.zeros(0))

@@ -11,7 +11,7 @@ from numpy import ndarray
 from ..training.dataset import by_chunks, is_large
 from .errors import BadCell, ReadError
 from .formats.lines import NO_SEPARATOR, Expected
-from .frames import is_dask_frame
+from .frames import is_dask_frame, listed_if_one_row
 from .inference import infer_columns
 from .opening import open_source
 from .parsing.cells import is_string
@@ -34,7 +34,7 @@ class Reader:
             learned.missing,
             one_column=len(schema.used) == 1,
         )
-        self.source = open_source(X, expected, "test")
+        self.source = open_source(listed_if_one_row(X, schema), expected, "test")
         self._target = self.source.column(target) if target else None
         self._style = learned._replace(missing=learned.missing + self.source.settings.missing)
         self._columns = list(map(self._as_written, schema.used, self._match()))

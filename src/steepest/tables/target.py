@@ -35,7 +35,7 @@ def to_vector(y: Any) -> ndarray:
 
     # NumPy would turn a nullable integer or boolean into floats, and Arrow does not.
     if hasattr(y, "to_numpy") and getattr(y, "ndim", 1) == 1 and not hasattr(y, "columns"):
-        cells = decoded(to_arrow(y.to_arrow() if hasattr(y, "to_arrow") else y))
+        cells = decoded(to_arrow(y))
         if cells.null_count:
             raise ValueError(f"Input y contains NaN or missing values, in {cells.null_count} rows.")
         y = np.asarray(cells)
@@ -76,6 +76,13 @@ def class_numbers(labels: ndarray, classes: ndarray) -> ndarray:
     exact = pc.index_in(given.cast(pa.string()), known.cast(pa.string()))
     loose = pc.index_in(as_levels(given), as_levels(known))
     return np.asarray(pc.coalesce(exact, loose).fill_null(-1))
+
+
+def spelled_like(labels: ndarray, training: ndarray) -> ndarray:
+    """Another file's labels as training has them, such as True for "TRUE", if all are known."""
+    classes = np.unique(training)
+    numbers = class_numbers(labels, classes)
+    return labels if (numbers < 0).any() else classes[numbers]
 
 
 def choose_task(

@@ -23,11 +23,18 @@ from .reading import Reader, read
 from .schema import Column
 from .source import Source
 from .table_file import is_file
-from .target import choose_event, doubts_about_labels, ends_in_total, read_target, to_vector
+from .target import (
+    choose_event,
+    doubts_about_labels,
+    ends_in_total,
+    read_target,
+    spelled_like,
+    to_vector,
+)
 from .typed import as_floats, typed_table
 
 _REMEDIES = "missing", "column_types"
-_BATCHES_FOR_EVENT = 4
+_FIRST_BATCHES = 4
 _ATTACHED = "given as "  # Starts the name of a column that was given beside the table.
 _NO_FEATURES = {"groups": "the groups", "sample_weight": "the weights"}
 
@@ -80,11 +87,7 @@ def open_training(
     roles = {r: source.column(each) if isinstance(each, str) else each for r, each in roles.items()}
     table = TrainingTable(source, roles, column_types or {}, classifies, threads)
     if table.classifies or event:
-        y = np.concatenate(
-            [batch.y for batch in itertools.islice(table.batches(), _BATCHES_FOR_EVENT)]
-            or [np.zeros(0)]
-        )
-        table.schema = dataclasses.replace(table.schema, event=choose_event(y, event))
+        table.schema = dataclasses.replace(table.schema, event=choose_event(table.first_y(), event))
     if X_val is not None:
         table.validation = table.read_validation(X_val, y_val)
     elif y_val is not None:
@@ -166,6 +169,10 @@ class TrainingTable:
         self._values.check_lengths(seen, complete=True)
         self.rows, self._unlabelled = kept, seen - kept
 
+    def first_y(self) -> ndarray:
+        parts = [batch.y for batch in itertools.islice(self.batches(), _FIRST_BATCHES)]
+        return np.concatenate(parts) if parts else np.zeros(0)
+
     def read_validation(self, X: Any, y: Any) -> Batch:
         """Rows that are read as the training rows were. ``y`` may be None, or a column's name."""
         if y is None or isinstance(y, str):
@@ -173,7 +180,10 @@ class TrainingTable:
             pairs = list(reader.labelled(self.classifies))
             if not pairs:
                 raise ReadError(f"No row of {reader.source.label} has a target.")
-            return joined(Batch(table, y, np.ones(len(y))) for table, y in pairs)
+            rows = joined(Batch(table, y, np.ones(len(y))) for table, y in pairs)
+            return (
+                rows._replace(y=spelled_like(rows.y, self.first_y())) if self.classifies else rows
+            )
         table, y = read(self.schema, X, self._threads), to_vector(y)
         if len(y) != len(table):
             raise inconsistent("y_val", len(y), len(table))

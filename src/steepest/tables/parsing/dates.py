@@ -28,12 +28,14 @@ _PATTERN = (
     r"(?:[-t ,]+(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<second>\d\d?)(?:[.,]\d+)?)? ?"
     r"(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?$"
 )
-# Other forms, rewritten to fit the pattern: a time of day, 13Jan2020, and 20200113T151500.
+# Other forms, rewritten to fit the pattern.
 _REWRITES = [
-    (r"^(\d\d?:\d\d)", r"1970-01-01 \1"),
-    (r"^(\d\d?)([a-z]{3})(\d)", r"\1-\2-\3"),
-    (r"^(\d{4})(\d\d)(\d\d)($|t)", r"\1-\2-\3\4"),
-    (r"t(\d\d)(\d\d)(\d\d)", r"t\1:\2:\3"),
+    (r"^(\d\d?:\d\d)", r"1970-01-01 \1"),  # A time of day
+    (r"^(\w{3} \w{3} +\d+) ([\d:]{8}(?: \S+)?) (\d{4})$", r"\1 \3 \2"),  # Mon Jan 13 15:15:00 2020
+    (r"(/\d{4}):", r"\1 "),  # 13/Jan/2020:15:15:00
+    (r"^(\d\d?)([a-z]{3})(\d)", r"\1-\2-\3"),  # 13Jan2020
+    (r"^(\d{4})(\d\d)(\d\d)($|t)", r"\1-\2-\3\4"),  # 20200113
+    (r"t(\d\d)(\d\d)(\d\d)", r"t\1:\2:\3"),  # T151500
 ]
 
 
@@ -74,10 +76,10 @@ class WrittenDates:
 
     def _arrange(self, order: str) -> tuple[ndarray, ndarray, ndarray, ndarray]:
         """Each date's year, month and day, and how many digits its year has."""
-        (a_named, b_named), (a_length, _, c_length) = self._named, self._lengths
+        (a_named, b_named), (a_length, b_length, c_length) = self._named, self._lengths
         year_first, month_first, day_first, month_alone = (0, 1, 2), (2, 0, 1), (2, 1, 0), (1, 0, 2)
         # A leading year of four digits, or a month's name, settles the order by itself.
-        settled = [a_named & (c_length == 0), a_named, a_length == 4, b_named]
+        settled = [(b_length == 4) & ~b_named & (c_length == 0), a_named, a_length == 4, b_named]
         places = np.select(
             settled,
             [np.array(each)[:, None] for each in (month_alone, month_first, year_first, day_first)],

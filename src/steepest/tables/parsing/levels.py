@@ -12,8 +12,10 @@ from .cells import MISSING_LEVELS, PADDING, Cells, by_distinct, first
 
 # A whole number that has been a float: 12.0, or 3.60610001e+10 as Arrow writes a long one.
 _FLOAT = re.compile(r"(-?\d+)\.0+|-?\d(\.\d+)?e\+\d\d", re.ASCII)
+# A time, whose trailing zeros depend on the unit that it was stored in.
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d)??)(?: 00:00:00)?(?:\.0+)?", re.ASCII)
 # `spell` leaves alone any text that does not match this.
-_MAY_CHANGE = r'^.{0,5}$|[^ -~]|^[ "]|[ "]$|\.0+$|e\+\d\d$'
+_MAY_CHANGE = r'^.{0,5}$|[^ -~]|^[ "]|[ "]$|\.0+$|:00$|e\+\d\d$'
 
 
 def spell(text: str) -> str | None:
@@ -30,7 +32,7 @@ def spell(text: str) -> str | None:
         return lower
     if (match := _FLOAT.fullmatch(text)) and float(text).is_integer():
         return match[1] or str(int(float(text)))
-    return text
+    return time[1] if (time := _TIME.fullmatch(text)) else text
 
 
 def respell(levels: Iterable[str | None]) -> list[str | None]:
