@@ -188,6 +188,8 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
         ("a,b\n1.5,2.5,7\n2.5,1.5,8\n", "could lack the first or the last"),
         ('{"a": 1, "b": 2}\n', "JSON"),
         ('spam\ttext\nyes\t"Hi, you\nno\t"Bye, you\nno\tSo long\n', "a quote is not closed"),
+        ("a,b\nx,1,\ny,2,note\n", "could lack the first or the last"),
+        ("@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse ARFF"),
         ("1 1:0.5 3:2\n-1 2:1 3:7\n", "libsvm"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not utf-8 text"),
         ("a,b\n1,2\n" + "7" * 5_000_000, "line 3 is longer than the limit"),
@@ -392,3 +394,9 @@ def test_a_folder_of_parquet_files_is_one_table(tmp_path):
     pd.DataFrame({"m": [1]}).to_parquet(folder / "part.12.parquet")
     with pytest.raises(tables.ReadError, match="differ in their columns"):
         read(tmp_path)
+
+
+def test_no_row_is_lost_or_repeated_around_a_late_comment(saved):
+    rows = [f"{n},{'x' * 400}\n" for n in range(15_000)]
+    content = "n,text\n" + "".join(rows[:14_000]) + "# A pause\n" + "".join(rows[14_000:])
+    assert read(saved(content))[0]["n"].tolist() == list(range(15_000))

@@ -8,18 +8,9 @@ from typer import Argument, Option
 
 from .. import __version__
 from .image_options import ImageOptions
-from .options import (
-    Checking,
-    Data,
-    Model,
-    Predicting,
-    Reading,
-    TableOptions,
-    Target,
-    Training,
-    spreading,
-)
+from .options import Checking, Data, Model, Predicting, Reading, TableOptions, Target, Training
 from .quick_start import without_pandas
+from .spreading import spreading
 
 app = typer.Typer(
     add_completion=False,

@@ -1,9 +1,6 @@
 """The commands' arguments and options, grouped into typed values. None stands for "not given"."""
 
 import dataclasses
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -24,34 +21,6 @@ def _column(text: str, *names: str) -> Any:
 
 def _columns(text: str, *names: str) -> Any:
     return _column(f"{text}. May be repeated", *names)
-
-
-def spreading(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each field of a parameter that is a dataclass as an option of its own."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation
-        for name, each in parameters.items()
-        if dataclasses.is_dataclass(each.annotation)
-    }
-    flat = [
-        field.replace(kind=field.KEYWORD_ONLY)
-        for name, each in parameters.items()
-        for field in (
-            inspect.signature(groups[name]).parameters.values() if name in groups else [each]
-        )
-    ]
-
-    @functools.wraps(command)
-    def gathering(**values: Any) -> None:
-        for name, group in groups.items():
-            fields = dataclasses.fields(group)
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields})
-        command(**values)
-
-    vars(gathering)["__signature__"] = inspect.Signature(flat)
-    gathering.__annotations__ = {field.name: field.annotation for field in flat}
-    return gathering
 
 
 def refuse_given(options: Any, data: str, kind: str) -> None:

@@ -3,6 +3,7 @@
 ``open_training`` learns a schema, and ``read``, ``map_rows`` and ``read_few`` apply it.
 """
 
+from .batch import Batch, joined
 from .errors import ReadError
 from .few_rows import read_few
 from .formats.lines import Expected
@@ -16,7 +17,7 @@ from .schema import TYPE_NAMES, Column, Schema
 from .source import Source
 from .table_file import TableFile, is_file
 from .target import class_numbers, doubts_about_numbers, to_vector, usual_target
-from .training_rows import Batch, TrainingTable, joined, open_training
+from .training_rows import TrainingTable, open_training
 from .typed import as_floats
 
 __all__ = [

@@ -3,7 +3,6 @@
 import csv
 import dataclasses
 import functools
-import io
 import mimetypes
 import zlib
 from collections.abc import Iterator, Sequence
@@ -13,13 +12,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..support.storage import PathLike, open_maybe_gzipped
+from ..support.storage import PathLike
 from .errors import ReadError
 from .formats import workbooks
 from .formats.delimited import open_text
 from .formats.lines import Expected
 from .formats.npz import npz_columns
 from .formats.parquet import open_parquet
+from .formats.text_file import TextFile
 from .frames import open_frame, to_arrow
 from .source import Source, file_source
 from .table_file import TableFile, is_file
@@ -39,7 +39,7 @@ def open_file(
     file = file if isinstance(file, TableFile) else TableFile(file)
     path, expected = Path(file.path), expected or Expected()
     expected = expected._replace(missing=expected.missing + file.missing)
-    is_parquet = path.is_dir() or _starts_as_parquet(path) or path.suffix.lower() == ".parquet"
+    is_parquet = path.is_dir() or _start_of(path) == b"PAR1" or path.suffix.lower() == ".parquet"
     with _naming_damage(path):
         source = open_parquet(path) if is_parquet else _open_other(file, expected, part)
 
@@ -50,11 +50,11 @@ def open_file(
     return dataclasses.replace(source, batches=batches, settings=file)
 
 
-def _starts_as_parquet(path: Path) -> bool:
+def _start_of(path: Path) -> bytes:
     with open(path, "rb") as file:
         if not file.seekable():
             raise ReadError(f"{path} is a pipe, but a table is read twice: save it to a file.")
-        return file.read(4) == b"PAR1"
+        return file.read(4)
 
 
 def _open_other(file: TableFile, expected: Expected, part: str) -> Source:
@@ -66,10 +66,17 @@ def _open_other(file: TableFile, expected: Expected, part: str) -> Source:
         columns = [to_arrow(array) for array in arrays]
         return file_source(str(path), header, lambda names, _: [pa.table(columns, names=names)])
     if path.suffix.lower() not in workbooks.SUFFIXES:
-        return open_text(file, functools.partial(open_maybe_gzipped, path), expected)
-    text, notes = workbooks.sheet_as_text(path, file.sheet)
-    as_text = dataclasses.replace(file, separator=",", encoding="utf-8")
-    source = open_text(as_text, functools.partial(io.BytesIO, text.encode()), expected)
+        # By content, because browsers unpack downloads without renaming them.
+        compression = "gzip" if _start_of(path).startswith(b"\x1f\x8b") else None
+        open_bytes = functools.partial(pa.input_stream, str(path), compression)
+        return open_text(
+            TextFile(str(path), open_bytes, file.encoding, expected.encoding), file, expected
+        )
+    sheet, notes = workbooks.sheet_as_text(path, file.sheet)
+    content = pa.BufferOutputStream()
+    content.write(sheet.encode())
+    text = TextFile(str(path), functools.partial(pa.BufferReader, content.getvalue()), "utf-8", "")
+    source = open_text(text, dataclasses.replace(file, separator=","), expected)
     source.notes[:0] = notes
     # Its numbers were written here, so no separator tells of their decimal mark.
     return dataclasses.replace(source, style=source.style and source.style._replace(separator=""))

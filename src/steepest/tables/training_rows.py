@@ -3,19 +3,19 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy import ndarray
 
 from ..support.words import count
 from ..training.checkpoint import fingerprint
+from .batch import Batch, joined
 from .errors import ReadError
 from .formats.lines import Expected
 from .frames import is_dask_frame
-from .learning import asked_columns, given_style, learn_schema
+from .learning import asked_columns, given_style, learn_schema, without_empty_rows
 from .opening import open_source
 from .parsing.cells import is_string
 from .per_row import RowValues, inconsistent
@@ -37,24 +37,6 @@ _REMEDIES = "missing", "column_types"
 _FIRST_BATCHES = 4
 _ATTACHED = "given as "  # Starts the name of a column that was given beside the table.
 _NO_FEATURES = {"groups": "the groups", "sample_weight": "the weights"}
-
-
-class Batch(NamedTuple):
-    table: pa.Table
-    y: ndarray
-    weights: ndarray
-    groups: ndarray | None = None  # A number for each group.
-    time: ndarray | None = None  # Numbers, or dates as seconds.
-
-    def take(self, rows: ndarray) -> "Batch":
-        others: Any = (None if values is None else values[rows] for values in self[1:])
-        return Batch(self.table.take(rows), *others)
-
-
-def joined(batches: Iterable[Batch]) -> Batch:
-    tables, *fields = zip(*batches, strict=True)
-    others: Any = (None if parts[0] is None else np.concatenate(parts) for parts in fields)
-    return Batch(pa.concat_tables(tables), *others)
 
 
 def open_training(
@@ -126,7 +108,7 @@ class TrainingTable:
         style, self._doubts, self._had_total = given_style(source), list[str](), False
         with source.locating_bad_cells(*_REMEDIES):
             if target:
-                head, self._empty_rows = _without_empty_rows(head, source.label)
+                head, self._empty_rows = without_empty_rows(head, source.label)
                 may_sum = self.whole and not classifies and target not in asked
                 self._had_total = may_sum and ends_in_total(head, target, style)
                 head = head.slice(0, len(head) - self._had_total)
@@ -163,7 +145,8 @@ class TrainingTable:
                 raw, rows = (raw, rows) if present.all() else (raw.filter(present), rows[present])
                 if self.classifies:
                     self._doubts = self._doubts or doubts_about_labels(y)
-            if kept < (kept := kept + len(y)):
+            kept += len(y)
+            if len(y):
                 others: Any = (values and values(raw, rows) for values in self._per_row)
                 yield Batch(typed_table(raw, schema.used, schema.style, self._threads), y, *others)
         self._values.check_lengths(seen, complete=True)
@@ -214,18 +197,3 @@ class TrainingTable:
         return fingerprint(
             self.schema.column_types, digests, self.validation and digest(self.validation)
         )
-
-
-def _without_empty_rows(table: pa.Table, label: str) -> tuple[pa.Table, int]:
-    """The other rows, and how many were empty."""
-    empty = np.ones(len(table), bool)
-    for cells in table.columns:
-        blank = (
-            pc.equal(pc.utf8_trim_whitespace(cells), "") if is_string(cells) else cells.is_null()
-        )
-        empty &= np.asarray(blank.fill_null(True))
-        if not empty.any():
-            return table, 0
-    if empty.all():
-        raise ReadError(f"{label} has no rows of data.")
-    return table.filter(~empty), int(empty.sum())

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from ..errors import ReadError
 from .layout import Layout
 from .lines import Row
+from .text_file import TextFile
 
 _ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))""")
 
@@ -14,11 +16,13 @@ def is_arff(lines: Iterable[str]) -> bool:
     return next(statements, "").startswith("@relation")
 
 
-def arff_layout(lines: Iterable[str]) -> Layout | None:
-    names = []
+def arff_layout(text: TextFile) -> Layout:
+    names, lines = [], text.lines()
     for number, line in enumerate(lines, start=1):
         if attribute := _ATTRIBUTE.match(line):
             names.append("".join(filter(None, attribute.groups())))
-        elif line.strip().lower().startswith("@data"):
+        elif line.strip().lower().startswith("@data") and names:
+            if next((each for each in lines if each.strip()), "").startswith("{"):
+                raise ReadError(f"{text.label} is sparse ARFF, which is not supported.")
             return Layout(names, Row(number, names), number + 1, [], [])
-    return None
+    raise ReadError(f"{text.label} is ARFF, but lacks its attributes or its @data line.")

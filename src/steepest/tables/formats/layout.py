@@ -16,7 +16,7 @@ from ..errors import ReadError
 from ..parsing.cells import PADDING, blanked
 from ..parsing.numbers import ANY_NUMBER, unadorned
 from ..source import folded
-from .lines import WHITE_SPACE, Expected, Row, is_number, longest_run
+from .lines import WHITE_SPACE, Expected, Row, is_number, longest_run, ragged_row
 
 _DATE = r"^\d{1,4}[-/.年]\d\d?([-/.月]\d|$)|^\d\d?:\d\d|^\d\d?[- ][A-Za-z]{3,9}[- ]\d\d"
 _SAMPLE_CELLS, _SAMPLE_ROWS = 20_000, 100
@@ -29,10 +29,6 @@ class Layout(NamedTuple):
     first_line: int  # Where the data starts.
     skipped: list[Row]
     quantities: list[int]  # The places of the columns that hold numbers or dates.
-
-
-class RaggedRow(Exception):
-    """Its arguments are a row with the wrong number of cells, and the right number."""
 
 
 def _classify(rows: Sequence[Row], width: int, missing: Collection[str]) -> np.ndarray:
@@ -171,18 +167,13 @@ class Sample:
         """A broken line cuts the run short, and the rows or header above it must not be lost."""
         unsure = head is None or not (self._is_wordy(head) or self._has_expected_name(head))
         for n, row in enumerate(self._rows[: self._run.start]):
-            like_a_row = self._numbers[n] > self._words[n] and (
-                unsure or len(row.cells) == self._width
-            )
+            as_wide, has_numbers = len(row.cells) == self._width, self._numbers[n] > self._words[n]
             # Lines of prose often have as many words as the table has columns.
-            as_wide = len(row.cells) == self._width and self._separator != WHITE_SPACE
-            if (
-                n != head
-                and not row.is_comment
-                and (starts_here or like_a_row or (as_wide and unsure))
-            ):
-                ragged = (each for each in self._rows[n:] if len(each.cells) != self._width)
-                raise RaggedRow(next(ragged), self._width)
+            may_be_header = as_wide and unsure and self._separator != WHITE_SPACE
+            belongs = starts_here or may_be_header or (has_numbers and (as_wide or unsure))
+            if belongs and n != head and not row.is_comment:
+                ragged = next(each for each in self._rows[n:] if len(each.cells) != self._width)
+                raise ragged_row(self._label, ragged, self._width, self._separator, "skip")
 
     def _names(self, head: int, start: int) -> list[str]:
         names = [cell.strip(PADDING) for cell in self._rows[head].cells]
@@ -196,7 +187,7 @@ class Sample:
             return [*names, ""]
         # R and pandas write a label before each row: a word, a date, or a number of its own.
         counted = all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
-        if (counted and all(lasts)) or not any(map(is_number, firsts)):
+        if all(lasts) and (counted or not any(map(is_number, firsts))):
             return ["", *names]
         raise ReadError(
             f"{self._label}, line {self._rows[head].line}: the header has {len(names)} names for "

@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...support.words import count
+from ..errors import ReadError
 from ..parsing.cells import PADDING
 from ..parsing.numbers import ANY_NUMBER
 
@@ -54,14 +56,37 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.match(cell.strip(PADDING)))
 
 
-def split(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
+def split(
+    lines: Iterable[str],
+    separator: str,
+    first_line: int = 1,
+    quote: str = '"',
+    escape: str | None = None,
+) -> Iterator[Row]:
     if separator == WHITE_SPACE:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator == WHITE_SPACE)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        quotechar=quote,
+        escapechar=escape,
+        skipinitialspace=separator == WHITE_SPACE,
+    )
     line = first_line
     for cells in reader:
         yield Row(line, cells)
         line = first_line + reader.line_num
+
+
+def ragged_row(label: str, row: Row, width: int, separator: str, *settings: str) -> ReadError:
+    hint = "Is a separator or a quote astray, or the file cut off?"
+    if row.distinct == 1:
+        hint = "Is it a title, a footer, or the start of a second table?"
+    return ReadError(
+        f"{label}, line {row.line} has {count(len(row.cells), 'cell')} where the table has "
+        f"{width}: {separator.join(row.cells)[:60]!r}. {hint}",
+        *settings,
+    )
 
 
 def rows_of(lines: Iterable[str], separator: str, first_line: int = 1) -> list[Row]:
