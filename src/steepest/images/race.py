@@ -28,6 +28,7 @@ from .warps import GRADED, Warps
 # Warps of strength 1 for an image that is 28 pixels across. They suit handwriting.
 _STANDARD, _STANDARD_SIDE = Warps(1.2, 10, 0.1, 0.7, True, True), 28
 _STRENGTH_ALONE, _STRENGTHS = 0.5, (0.25, 0.5, 1, 1.4)
+_STRENGTH_POWER = 0.07  # Of the effort. A larger network that trains longer can learn harder warps.
 # The race is the real training in miniature: as many epochs, on fewer images and one narrow layer.
 _TRAINING_IMAGES, _HELD_OUT_IMAGES, _HELD_OUT_SHARE = 3600, 3000, 0.3
 _EPOCHS, _EPOCHS_POWER = 12, 0.6  # For that many images at an effort of 1.
@@ -82,6 +83,7 @@ def choose_warps(
     height, width, _ = height_width_channels(images.shape)
     size = math.sqrt(height * width) / _STANDARD_SIDE
     standard = _STANDARD._replace(shift=_STANDARD.shift * size, elastic=_STANDARD.elastic * size)
+    standard = standard.times(settings.effort**_STRENGTH_POWER)
     amounts = {name: amount for name, amount in standard._asdict().items() if amount}
     alone = {name: Warps(**{name: amounts[name]}).times(_STRENGTH_ALONE) for name in amounts}
     errors = course.run([Warps(), *alone.values()], recipe.threads)
@@ -95,7 +97,7 @@ def choose_warps(
 
     # If the race held any warp back, then moving pixels can blur the classes of this set. On few
     # images that may still be worth it, and on all of them not. So a larger set ends unwarped.
-    held_back = any(getattr(chosen, name) < getattr(standard.times(1), name) for name in GRADED)
+    held_back = any(getattr(chosen, name) < getattr(standard, name) for name in GRADED)
     if any(chosen) and held_back and len(images.rows) > _TRAINING_IMAGES + _HELD_OUT_IMAGES:
         share = _PLAIN_END * min(1, math.sqrt(_EPOCHS / recipe.epochs))
         return chosen._replace(plain_end=round(share, 2))
