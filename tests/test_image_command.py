@@ -13,6 +13,7 @@ from conftest import python
 from PIL import Image
 
 import steepest
+from steepest.images import pixel_tables
 
 IMAGES, LABELS = (each[:600] for each in drawings.digits())
 ROWS = IMAGES.reshape(-1, 64)
@@ -162,3 +163,24 @@ def test_training_on_idx_files_loads_no_other_reader(idx_folder, tmp_path):
         "assert 'steepest.saving.images' in sys.modules\n"
         "assert not {'sklearn', 'PIL', 'pyarrow', 'matplotlib'} & set(sys.modules)"
     )
+
+
+@pytest.mark.parametrize("written", ["{}", "{}.0", "{},0"])
+def test_rows_without_a_label_are_left_out_however_the_pixels_are_written(written, tmp_path):
+    lines = [["label", *NAMES["numbered"]]]
+    lines += [["ab"[n % 2] * (n != 3), *map(written.format, row)] for n, row in enumerate(ROWS[:9])]
+    (tmp_path / "t.csv").write_text("\n".join(map(";".join, lines)))
+    images = pixel_tables.read(steepest.TableFile(tmp_path / "t.csv"), None, None, 1)
+    assert images.pixels.dtype == np.uint8 and "Left out 1 row" in images.remarks[-1]
+    assert (images.pixels == np.delete(IMAGES[:9], 3, axis=0)).all()
+    assert "".join(images.labels) == "abaababa"
+
+
+def test_a_table_of_bytes_without_a_header_is_read_alike_later(run):
+    np.savetxt("t.csv", np.column_stack([ROWS, LABELS]), "%d", ",")
+    np.savetxt("new.csv", ROWS, "%d", ",")
+    run("train", "t.csv", "--target", -1, "--image-shape", "8x8", *QUICK)
+    expected = steepest.load("m").predict(IMAGES).tolist()
+    for name in ("t.csv", "new.csv"):
+        assert predictions(run, "m", name)["prediction"].tolist() == expected
+    assert accuracy(run, "m", "t.csv") > 0.9

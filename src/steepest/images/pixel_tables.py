@@ -1,5 +1,6 @@
 """Tables that have a label, and a column for each pixel."""
 
+import dataclasses
 import math
 import re
 from collections.abc import Sequence
@@ -17,13 +18,15 @@ from ..tables import (
     Schema,
     Source,
     TableFile,
+    TrainingTable,
     as_floats,
+    joined,
     looks_like_id,
     open_file,
     open_training,
 )
 from ..tables.formats import workbooks
-from .pixels import WHITE, Shape, parse_shape, shape_text, square_shape
+from .pixels import Shape, parse_shape, shape_text, square_shape
 from .sets import Images
 
 # pixel7, pix_7 or px7 gives a pixel's place in the row; 3x5 or pixel_3_5 its line and column.
@@ -31,6 +34,7 @@ _PIXEL_NAME = re.compile(r"(?:pixel|pix|px)[_. ]?(\d+)(?:_(\d+))?|(\d+)x(\d+)", 
 # Fewer columns than this, named like px1 or 2x4, are more likely prices or timber.
 _LEAST_PIXELS = 16
 _LABEL_NAMES = ("y", "target", "label", "class")
+_Read = tuple[ndarray, ndarray, TrainingTable]  # The rows of pixels, their labels, and the reader.
 
 
 def named_pixels(names: Sequence[str]) -> tuple[list[str], Shape | None]:
@@ -84,16 +88,19 @@ def read(file: TableFile, target: str | None, asked: Any, threads: int) -> Image
 
     kinds = dict.fromkeys(source.names, "ignore") | dict.fromkeys(pixels, "number")
     del kinds[target]
-    table = open_training(source, target, classifies=None, column_types=kinds, threads=threads)
-    parts = [(_as_rows(batch.table, pixels, source), batch.y) for batch in table.batches()]
-    rows, labels = (np.concatenate(each) for each in zip(*parts, strict=True))
+    as_bytes = _read_bytes(source, pixels, target) if source.style else None
+    rows, labels, table = as_bytes or _read_numbers(source, pixels, target, kinds, threads)
     if not table.classifies:  # Many classes that go by numbers look like amounts.
         if (labels != labels.round()).any():
             if asked:
                 raise ReadError(f"The labels in column {target!r} are not classes.", "target")
             return None
         labels = labels.astype(np.int64)
-    origin = {"schema": table.schema.to_json(), "pixels": pixels}
+    schema = table.schema
+    if as_bytes:
+        columns, place = tuple(map(Column, kinds, kinds.values())), source.names.index(target)
+        schema = dataclasses.replace(schema, columns=columns, target_place=place)
+    origin = {"schema": schema.to_json(), "pixels": pixels}
     return Images(rows.reshape(-1, *shape), labels, None, tuple(table.remarks()), origin)
 
 
@@ -127,6 +134,39 @@ def _label_among(names: list[str]) -> str | None:
     return usual[0] if len(usual) == 1 else None
 
 
+def _read_bytes(source: Source, pixels: list[str], target: str) -> _Read | None:
+    """The quick way for text in which every pixel is a byte. None if one is not.
+
+    Only the labels go through the general reader, beside their rows' numbers.
+    """
+    parts, cells = [], []
+    for batch in source.batches([*pixels, target]):
+        text = pa.chunked_array([chunk for name in pixels for chunk in batch[name].chunks])
+        try:
+            values = text.cast(pa.uint8()).combine_chunks().to_numpy()
+        except pa.ArrowInvalid:  # A cell is empty, or is some other number.
+            return None
+        parts.append(np.ascontiguousarray(values.reshape(len(pixels), -1).T))
+        cells += batch[target].chunks
+    if not sum(map(len, parts)):
+        return None
+    numbers = np.arange(sum(map(len, parts)), dtype=float)
+    both = pa.table({pixels[0]: numbers, target: pa.chunked_array(cells)})
+    narrow = dataclasses.replace(source, names=both.column_names, batches=lambda _: [both])
+    table = open_training(narrow, target, classifies=None, column_types={pixels[0]: "number"})
+    labelled = joined(table.batches())
+    return np.concatenate(parts)[as_floats(labelled.table[0]).astype(int)], labelled.y, table
+
+
+def _read_numbers(
+    source: Source, pixels: list[str], target: str, kinds: dict[str, str], threads: int
+) -> _Read:
+    table = open_training(source, target, classifies=None, column_types=kinds, threads=threads)
+    parts = [(_as_rows(batch.table, pixels, source), batch.y) for batch in table.batches()]
+    rows, labels = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return rows, labels, table
+
+
 def _as_rows(table: pa.Table, pixels: list[str], source: Source) -> ndarray:
     """Bytes, if every value is one."""
     columns = np.empty((len(pixels), len(table)), np.float32)
@@ -134,5 +174,6 @@ def _as_rows(table: pa.Table, pixels: list[str], source: Source) -> ndarray:
         if table[name].null_count:
             raise ReadError(f"{source.label} has an empty cell in the pixel column {name!r}.")
         column[:] = as_floats(table[name])
-    as_bytes = columns.clip(0, WHITE).astype(np.uint8)
+    with np.errstate(invalid="ignore"):
+        as_bytes = columns.astype(np.uint8)
     return (as_bytes if (as_bytes == columns).all() else columns).T

@@ -1,6 +1,5 @@
 """Plots of images."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..support.style import axes
 
-_MOST_CHANNELS, _CAPTION_WIDTH = 4, 17
+_MOST_CHANNELS, _CAPTION_WIDTH = 4, 18
 
 
 def _channels_last(images: ndarray) -> ndarray:
@@ -46,7 +45,10 @@ def gallery(images: ArrayLike, captions: Sequence[str], ax: Any = None) -> Any:
         extent = left + (1 - width) / 2, left + (1 + width) / 2, bottom, bottom - height
         shown = image if image.shape[2] in (3, 4) else image.mean(axis=2)
         ax.imshow(shown, cmap="gray", vmin=0, vmax=1, extent=extent)
-        text = textwrap.fill(str(caption), _CAPTION_WIDTH, max_lines=2, placeholder="…")
+        lines = str(caption).splitlines()
+        text = "\n".join(
+            t if len(t) <= _CAPTION_WIDTH else t[: _CAPTION_WIDTH - 1] + "…" for t in lines
+        )
         ax.text(left + 0.5, bottom + 0.04, text, ha="center", va="top", size=8, parse_math=False)
     ax.set(xlim=(0, 9.05), ylim=(1.4 * rows, 0))
     ax.set_axis_off()

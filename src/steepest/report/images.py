@@ -15,6 +15,7 @@ from .page import Page
 from .scores import Scores
 
 _WORST_IMAGES, _IMAGES_FOR_IMPORTANCE = 24, 2000
+_LEAST_FOR_CALIBRATION = 100
 _WARPED_IMAGES, _COPIES = 3, 7
 
 
@@ -46,7 +47,8 @@ def write_image_report(
     page.scores(findings.heading, findings.scores)
     page.plot(plots.curves, fitted)
     page.plot(plots.confusion, labels, predicted)
-    page.plot(plots.calibration, labels, findings.outputs, classes)
+    if len(labels) >= _LEAST_FOR_CALIBRATION:
+        page.plot(plots.calibration, labels, findings.outputs, classes)
     sample = findings.images.pixels[:: len(labels) // _IMAGES_FOR_IMPORTANCE + 1]
     page.plot(plots.pixel_importance, fitted, sample)
     page.aside(
@@ -60,7 +62,7 @@ def write_image_report(
     given_to_truth = np.where(true < 0, 0, findings.outputs[np.arange(len(true)), true])
     worst = np.argsort(given_to_truth, kind="stable")[:_WORST_IMAGES]
     captions = [
-        f"{label}, read rightly" if label == guess else f"{label}, read as {guess}"
+        f"{label}\nread rightly" if label == guess else f"{label}\nread as {guess}"
         for label, guess in zip(labels[worst], predicted[worst], strict=True)
     ]
     _gallery(page, pictures[worst], captions)
@@ -73,7 +75,8 @@ def _show_warps(page: Page, fitted: FittedImages, training: Images) -> None:
         return page.paragraph("They were not warped.")
     page.paragraph(f"Each row shows an image, and then {_COPIES} of the ways that training saw it.")
     rng = np.random.default_rng(0)
-    picks = rng.permutation(len(training.pixels))[:_WARPED_IMAGES]
+    firsts = np.unique(training.known_labels, return_index=True)[1]
+    picks = rng.permutation(firsts)[:_WARPED_IMAGES]
     originals = training.pixels[picks]
     shown = fitted.warped(originals.repeat(1 + _COPIES, axis=0), rng)
     shown[:: 1 + _COPIES] = originals
