@@ -196,6 +196,11 @@ def test_saving_and_exporting_keep_the_answers(model, tmp_path):
     )
 
 
+def test_one_models_warps_can_be_given_to_another_and_saved(model, tmp_path):
+    quick(warps=model.warps_, max_iter=1).fit(IMAGES, LABELS).save(tmp_path / "m")
+    assert steepest.load(tmp_path / "m").fit(IMAGES, LABELS).warps_ == model.warps_
+
+
 def test_an_interrupted_fit_resumes_to_the_same_bits(tmp_path, monkeypatch):
     def fit(**options):
         return quick(warps="auto", effort=0.05, verbose=True).fit(IMAGES, LABELS, **options)

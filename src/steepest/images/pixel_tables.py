@@ -172,7 +172,7 @@ def _as_rows(table: pa.Table, pixels: list[str], source: Source) -> ndarray:
     columns = np.empty((len(pixels), len(table)), np.float32)
     for column, name in zip(columns, pixels, strict=True):
         if table[name].null_count:
-            raise ReadError(f"{source.label} has an empty cell in the pixel column {name!r}.")
+            raise ReadError(f"{source.label} has a missing value in the pixel column {name!r}.")
         column[:] = as_floats(table[name])
     with np.errstate(invalid="ignore"):
         as_bytes = columns.astype(np.uint8)

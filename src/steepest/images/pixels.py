@@ -70,7 +70,9 @@ def as_numbers(images: Any) -> ndarray:
     if array.dtype.kind not in "biuf":
         raise ValueError(f"The images must be numbers, but their type is {array.dtype}.")
     if array.ndim < 2 or not array.size:
-        raise ValueError(f"There are no images in an array of shape {array.shape}.")
+        raise ValueError(
+            f"An array of shape {array.shape} holds neither images nor rows of pixels."
+        )
     return array
 
 

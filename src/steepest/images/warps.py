@@ -39,7 +39,9 @@ class Warps(NamedTuple):
         if isinstance(given, str):
             items = given.replace(" ", "").split(",") * (given != "none")
             given = dict(_name_and_amount(item) for item in items)
-        amounts = given._asdict() if isinstance(given, Warps) else given
+        # A model file keeps a Warps as a plain tuple.
+        is_whole = isinstance(given, tuple) and len(given) == len(cls._fields)
+        amounts = cls(*given)._asdict() if is_whole else given
         if not isinstance(amounts, Mapping) or set(amounts) - set(cls._fields):
             raise ValueError(
                 f'The warps must be "auto", "none", or some of {", ".join(cls._fields)}, '
