@@ -129,6 +129,8 @@ def test_every_row_is_read_even_if_it_is_empty():
             name, index=False
         )
         assert tables.read(schema, name)["a"].to_pylist() == [None, 1, None, 2]
+    with pytest.warns(UserWarning, match="Skipped 1 line"):
+        assert len(tables.read(schema, saved("New rows of May\na,b\n1,2\n"))) == 1
     column = tables.read(Schema.of_numbers(1, ["a"]), saved("a\n\n1\n\n2\n"))["a"]
     assert column.to_pylist() == [None, 1, None, 2]
 
@@ -157,6 +159,7 @@ def test_numbered_columns_are_matched_by_their_numbers():
             frame,
             frame[[2, 1, 0]],
             written(frame[[2, 0, 1]].to_csv, "t.csv", index=False),
+            written(frame.to_csv, "indexed.csv"),
         ):
             assert tables.read(schema, new).equals(tables.read(schema, trained))
 

@@ -58,7 +58,9 @@ class Reader:
         # Columns whose names are 0, 1, 2 may come in another order too.
         numbered = schema.style.header and not source.style and len(present) == len(schema.columns)
         if (source.named or numbered) and set(present).issuperset(schema.names):
-            return used
+            return source.counterparts(used, schema.names)
+        if source.named and not schema.named:  # A saved index is no feature of an array.
+            present = present[1:] if present[0] in source.unnamed else present
         if schema.target and len(present) == len(schema.columns) + 1:
             self._target = self._target or present[schema.target_place]
         others = [name for name in present if name != self._target]
@@ -138,9 +140,16 @@ class Reader:
         return [found.get(column.name, column) for column in columns]
 
 
+def _typed_batches(schema: Schema, X: Any, threads: int) -> Iterator[pa.Table]:
+    reader = Reader(schema, X, threads)
+    for note in reader.source.notes:
+        warnings.warn(note, stacklevel=4)
+    return (typed for typed, _ in reader.batches())
+
+
 def read(schema: Schema, X: Any, threads: int = 1) -> pa.Table:
     """All of X's rows, as typed columns."""
-    return pa.concat_tables(typed for typed, _ in Reader(schema, X, threads).batches())
+    return pa.concat_tables(_typed_batches(schema, X, threads))
 
 
 def map_rows(
@@ -151,7 +160,7 @@ def map_rows(
         return _map_partitions(schema, function, X)
     if is_large(X):
         return by_chunks(lambda chunk: function(read(schema, chunk, threads)), X)
-    results = [function(typed) for typed, _ in Reader(schema, X, threads).batches()]
+    results = [function(typed) for typed in _typed_batches(schema, X, threads)]
     return results[0] if len(results) == 1 else np.concatenate(results)
 
 

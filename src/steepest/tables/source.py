@@ -64,6 +64,8 @@ class Source:
     def counterparts(self, wanted: Sequence[str], taken: Collection[str] = ()) -> list[str]:
         """The columns of these names, in any case, unless ``taken`` has a name in that case."""
         present = set(self.names)
+        if (twin := self._displaced()) and twin not in taken:
+            wanted = [twin if name == "1" else name for name in wanted]
         if present.issuperset(wanted):
             return list(wanted)
         alike, claimed = dict[str, list[str]](), set(taken)
@@ -74,6 +76,11 @@ class Source:
         if absent := [name for name, each in zip(wanted, found, strict=True) if len(each) != 1]:
             raise self._absence(absent)
         return [each[0] for each in found]
+
+    def _displaced(self) -> str | None:
+        """The column that the header calls 1, if a saved index goes by that number."""
+        renamed = (name for name in self.names if name.startswith("1 ("))
+        return next(renamed, None) if "1" in self.unnamed else None
 
     def _absence(self, absent: list[str]) -> ReadError:
         cause = f"{self.label} has no column {_some(absent, ' or ')}."

@@ -175,6 +175,8 @@ class TrainingTable:
     def remarks(self) -> list[str]:
         """What the user should know of the rows. It is complete once they have been read."""
         remarks, target = self.source.notes.copy(), self.schema.target
+        if self.source.style and not self.source.named:
+            remarks.append("There is no header, so the columns are numbered from 1.")
         if target and target.name in self.notes:
             remarks.append(f"In the target, {self.notes[target.name]}.")
         if self._empty_rows and self.whole:

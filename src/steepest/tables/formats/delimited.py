@@ -43,13 +43,11 @@ def open_text(text: TextFile, given: TableFile, expected: Expected) -> Source:
         sample = Sample(text.label, rows_of(lines, separator, skip + 1), separator, expected)
         layout = sample.layout(given.header, given.skip is not None)
     body = _Body(text, separator, layout, max(skip, layout.first_line - 1), arff)
-    notes = ["There is no header, so the columns are numbered from 1."] * (not layout.header)
-    if skipped := layout.skipped:
-        example = separator.join(skipped[0].cells).strip(separator + " ")[:70]
-        lines_above = count(len(skipped), "line")
-        notes.insert(
-            0, f"Skipped {lines_above} above the rows, from {example!r} on line {skipped[0].line}."
-        )
+    notes = [
+        f"Skipped {count(len(layout.skipped), 'line')} above the rows, from "
+        f"{separator.join(row.cells).strip(separator + ' ')[:70]!r} on line {row.line}."
+        for row in layout.skipped[:1]
+    ]
     style = Style(bool(layout.header), separator, text.encoding)
     facts = {"named": style.header, "style": style, "notes": notes, "find_line": body.find_line}
     return file_source(text.label, layout.names, body.batches, **facts)
@@ -132,10 +130,11 @@ class _Body:
         for place, cells in enumerate(batch.columns):
             if not (np.frombuffer(cells.buffers()[2] or b"", np.uint8) == ord("\n")).any():
                 continue
-            tall = cells.filter(pc.match_substring(cells, "\n"))
-            if all(self._holds_rows(cell.as_py(), place, batch.num_columns) for cell in tall):
+            tall = cells.filter(pc.match_substring(cells, "\n"))[:50].to_pylist()
+            suspects = [cell for cell in tall if self._holds_rows(cell, place, batch.num_columns)]
+            if 2 * len(suspects) > len(tall):  # Among true paragraphs, a few look like rows.
                 raise ReadError(
-                    f"{self._text.label}, {self.find_line(place, tall[0].as_py())}: a quote is not "
+                    f"{self._text.label}, {self.find_line(place, suspects[0])}: a quote is not "
                     "closed, so that the rows below it fall into one cell."
                 )
 
