@@ -400,3 +400,9 @@ def test_no_row_is_lost_or_repeated_around_a_late_comment(saved):
     rows = [f"{n},{'x' * 400}\n" for n in range(15_000)]
     content = "n,text\n" + "".join(rows[:14_000]) + "# A pause\n" + "".join(rows[14_000:])
     assert read(saved(content))[0]["n"].tolist() == list(range(15_000))
+
+
+def test_quotes_can_be_plain_characters(saved):
+    path = saved('spam\ttext\nyes\t"Hi, you\nno\t"Bye\nno\tSo long\n')
+    schema = tables.open_training(TableFile(path, quotes=False), "spam", classifies=True).schema
+    assert tables.read(schema, path)["text"].to_pylist() == ["Hi, you", "Bye", "So long"]

@@ -8,6 +8,7 @@ from typing import TextIO
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 _OPTIONS = {
     "header": "--header or --no-header",
+    "quotes": "--no-quotes",
     "date_order": "--day-first, --month-first or --year-first",
     "column_types": "--categorical or --drop",
     "learning_rate_init": "--rate",

@@ -132,8 +132,12 @@ class Reading:
     ] = None
     sheet: Annotated[str | None, option("Files: the workbook's sheet.")] = None
     skip: Annotated[int | None, option("Files: how many lines lie above the table.", min=0)] = None
+    quotes: Annotated[
+        bool | None, option("Files: whether quotes enclose cells.", "--quotes/--no-quotes")
+    ] = None
     missing: Annotated[
-        list[str] | None, option("Files: a further spelling of missing. May be repeated.")
+        list[str] | None,
+        option("Files: a further spelling of missing. May be repeated.", metavar="TEXT"),
     ] = None
     decimal: Annotated[Literal[".", ","] | None, option("Files: the decimal mark, for 1,234.")] = (
         None
@@ -159,6 +163,7 @@ class Reading:
             encoding=self.encoding,
             sheet=self.sheet,
             skip=self.skip,
+            quotes=self.quotes,
             missing=tuple(self.missing or ()),
             decimal=self.decimal,
             date_order=order,

@@ -78,10 +78,10 @@ def has_test_part(path: Path) -> bool:
         return bool(folders.part_of(path, "test"))
     if path.suffix.lower() != ".npz":
         return False
-    from ..tables.formats.npz import part_of
+    from ..tables.formats.npz import parts_of
 
     with np.load(path) as archive:
-        return any(part_of(name)[0] == "test" for name in archive)
+        return any(part == "test" for part, _ in parts_of(archive).values())
 
 
 def read_picture_files(path: Path, part: str | None, shape: Any, threads: int) -> Images:

@@ -39,6 +39,7 @@ def open_file(
     file = file if isinstance(file, TableFile) else TableFile(file)
     path, expected = Path(file.path), expected or Expected()
     expected = expected._replace(missing=expected.missing + file.missing)
+    expected = expected if file.quotes is None else expected._replace(quotes=file.quotes)
     is_parquet = path.is_dir() or _start_of(path) == b"PAR1" or path.suffix.lower() == ".parquet"
     with _naming_damage(path):
         source = open_parquet(path) if is_parquet else _open_other(file, expected, part)
@@ -76,7 +77,9 @@ def _open_other(file: TableFile, expected: Expected, part: str) -> Source:
     content = pa.BufferOutputStream()
     content.write(sheet.encode())
     text = TextFile(str(path), functools.partial(pa.BufferReader, content.getvalue()), "utf-8", "")
-    source = open_text(text, dataclasses.replace(file, separator=","), expected)
+    source = open_text(
+        text, dataclasses.replace(file, separator=","), expected._replace(quotes=True)
+    )
     source.notes[:0] = notes
     # Its numbers were written here, so no separator tells of their decimal mark.
     return dataclasses.replace(source, style=source.style and source.style._replace(separator=""))

@@ -32,6 +32,7 @@ class Reader:
             self._knows_names,
             learned.encoding,
             learned.missing,
+            learned.quotes,
             one_column=len(schema.used) == 1,
         )
         self.source = open_source(listed_if_one_row(X, schema), expected, "test")

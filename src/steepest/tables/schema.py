@@ -48,6 +48,7 @@ class Style(NamedTuple):
     encoding: str = "utf-8"
     decimal: str = "."
     missing: tuple[str, ...] = ()  # The user's own spellings of a missing value.
+    quotes: bool = True
 
 
 @dataclasses.dataclass(frozen=True)

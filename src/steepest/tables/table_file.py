@@ -26,6 +26,7 @@ class TableFile:
     encoding: str | None = None  # By default, UTF-8.
     sheet: str | None = None
     skip: int | None = None  # How many lines lie above the table.
+    quotes: bool | None = None  # False if a quotation mark is a character like any other.
     missing: tuple[str, ...] = ()  # Further spellings of a missing value.
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day", "month", "year"] | None = None  # Which comes first in 01/02/03.

@@ -40,15 +40,18 @@ def open_text(text: TextFile, given: TableFile, expected: Expected) -> Source:
         separator, layout = ",", arff_layout(text)
     else:
         separator = given.separator or guess_separator(lines, expected)
-        sample = Sample(text.label, rows_of(lines, separator, skip + 1), separator, expected)
+        sample = Sample(
+            text.label, rows_of(lines, separator, expected.quotes, skip + 1), separator, expected
+        )
         layout = sample.layout(given.header, given.skip is not None)
-    body = _Body(text, separator, layout, max(skip, layout.first_line - 1), arff)
+    quote = "'" if arff else '"' if expected.quotes else None
+    body = _Body(text, separator, layout, max(skip, layout.first_line - 1), quote)
     notes = [
         f"Skipped {count(len(layout.skipped), 'line')} above the rows, from "
         f"{separator.join(row.cells).strip(separator + ' ')[:70]!r} on line {row.line}."
         for row in layout.skipped[:1]
     ]
-    style = Style(bool(layout.header), separator, text.encoding)
+    style = Style(bool(layout.header), separator, text.encoding, quotes=expected.quotes)
     facts = {"named": style.header, "style": style, "notes": notes, "find_line": body.find_line}
     return file_source(text.label, layout.names, body.batches, **facts)
 
@@ -57,11 +60,11 @@ class _Body:
     """The rows of data. A blank line is no row, unless the table has only one column."""
 
     def __init__(
-        self, text: TextFile, separator: str, layout: Layout, lines_above: int, is_arff: bool
+        self, text: TextFile, separator: str, layout: Layout, lines_above: int, quote: str | None
     ) -> None:
         self._text, self._separator, self._layout = text, separator, layout
-        self._lines_above, self._comment = lines_above, "%" if is_arff else "#"
-        self._quote, self._escape = "'" if is_arff else '"', "\\" if is_arff else None
+        self._lines_above, self._quote, is_arff = lines_above, quote, quote == "'"
+        self._comment, self._escape = "%" if is_arff else "#", "\\" if is_arff else None
 
     def batches(self, names: list[str], _wanted: Sequence[str]) -> Iterator[pa.Table]:
         """Every cell as text.
@@ -94,7 +97,7 @@ class _Body:
         )
         parsing = csv.ParseOptions(
             delimiter=self._separator,
-            quote_char=self._quote,
+            quote_char=self._quote or False,
             escape_char=self._escape or False,
             newlines_in_values=True,
             ignore_empty_lines=len(names) > 1,
@@ -135,7 +138,8 @@ class _Body:
             if 2 * len(suspects) > len(tall):  # Among true paragraphs, a few look like rows.
                 raise ReadError(
                     f"{self._text.label}, {self.find_line(place, suspects[0])}: a quote is not "
-                    "closed, so that the rows below it fall into one cell."
+                    "closed, so that the rows below it fall into one cell.",
+                    "quotes",
                 )
 
     def _holds_rows(self, cell: str, place: int, width: int) -> bool:

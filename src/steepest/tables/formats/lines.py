@@ -26,6 +26,7 @@ class Expected(NamedTuple):
     header: bool = True
     encoding: str = "utf-8"
     missing: tuple[str, ...] = ()
+    quotes: bool = True
     one_column: bool = False  # Whether a single column would be enough.
 
 
@@ -60,7 +61,7 @@ def split(
     lines: Iterable[str],
     separator: str,
     first_line: int = 1,
-    quote: str = '"',
+    quote: str | None = '"',
     escape: str | None = None,
 ) -> Iterator[Row]:
     if separator == WHITE_SPACE:
@@ -69,6 +70,7 @@ def split(
         lines,
         delimiter=separator,
         quotechar=quote,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
         escapechar=escape,
         skipinitialspace=separator == WHITE_SPACE,
     )
@@ -89,9 +91,9 @@ def ragged_row(label: str, row: Row, width: int, separator: str, *settings: str)
     )
 
 
-def rows_of(lines: Iterable[str], separator: str, first_line: int = 1) -> list[Row]:
+def rows_of(lines: Iterable[str], separator: str, quotes: bool, first_line: int = 1) -> list[Row]:
     """All rows but the blank lines."""
-    rows = split(lines, separator, first_line)
+    rows = split(lines, separator, first_line, '"' if quotes else None)
     return [row for row in rows if len(row.cells) > 1 or not row.is_blank]
 
 
@@ -112,7 +114,7 @@ def guess_separator(lines: Sequence[str], expected: Expected) -> str:
     text = "".join(lines)
 
     def evidence(separator: str) -> tuple[int, int]:
-        rows = rows_of(lines, separator)
+        rows = rows_of(lines, separator, expected.quotes)
         last = rows[longest_run(rows)[-1]].cells if rows else []
         even = sum(row.height for row in rows if len(row.cells) == len(last) > 1)
         return even, sum(map(is_number, last[:200])) * bool(even)

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,29 +11,33 @@ from ...support.storage import PathLike
 from ..errors import ReadError
 
 _TARGET_NAMES = {"y", "Y", "t", "target", "labels"}
-# Only these are split into parts, so that a column such as test_score stays whole.
-_ARRAY = r"[xyt]|data|features|inputs?|images?|labels?|targets?"
-_IN_PART = re.compile(
-    rf"(?i)(?P<array>{_ARRAY})_?(?P<part>train|test|val|valid|validation)"
-    rf"|(?P<part_first>train|test|val|valid|validation)_?(?P<array_last>{_ARRAY})"
-)
+_USUAL_NAME = re.compile(r"(?i)[xyt]|data|features|inputs?|images?|labels?|targets?")
+_PART = re.compile(r"(?i)_?(train|test|val(?:id(?:ation)?)?(?![a-z]))_?")
 
 
-def part_of(name: str) -> tuple[str, str]:
+def parts_of(names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Each array's part, if it is in one, and its name without the part.
+
+    A word such as "test" marks a part if the rest is a usual name, or is in another part too.
+
+    >>> list(parts_of(["X_train", "test_score", "age_train", "age_test"]).values())
+    [('train', 'X'), ('', 'test_score'), ('train', 'age'), ('test', 'age')]
     """
-    >>> part_of("X_train"), part_of("test_labels"), part_of("test_score")
-    (('train', 'X'), ('test', 'labels'), ('', 'test_score'))
-    """
-    if match := _IN_PART.fullmatch(name):
-        return (match["part"] or match["part_first"]).lower(), match["array"] or match["array_last"]
-    return "", name
+    found = {name: _PART.search(name) for name in names}
+    split = {n: (match[1].lower(), _PART.sub("", n, 1)) for n, match in found.items() if match}
+    in_train = {rest for part, rest in split.values() if part == "train"}
+    in_both = in_train.intersection(rest for part, rest in split.values() if part == "test")
+    parts = {
+        n: each for n, each in split.items() if each[1] in in_both or _USUAL_NAME.fullmatch(each[1])
+    }
+    return {name: parts.get(name, ("", name)) for name in found}
 
 
 def read_npz(path: PathLike, part: str) -> dict[str, np.ndarray]:
     """Of names such as X_train and X_test, one part, as X. A one-hot y becomes class numbers."""
     try:
         with np.load(path, allow_pickle=False) as archive:
-            parts = {name: part_of(name) for name in archive}
+            parts = parts_of(archive)
             is_split = any(each for each, _ in parts.values())
             arrays = {
                 bare: archive[name]
