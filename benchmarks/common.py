@@ -88,9 +88,10 @@ def in_process(script, *arguments, cores=CORES):
 def product_rate(dtype="float32"):
     """Floating-point operations a second on a large product: NumPy's, or PyTorch's in bfloat16.
 
-    It has a process of its own, since BLAS's threads go on spinning afterwards.
+    It runs in other processes, since BLAS's threads go on spinning afterwards. The best of three
+    counts, because a rate that is too low would flatter every library.
     """
-    return in_process(__file__, dtype)
+    return max(in_process(__file__, dtype) for _ in range(3))
 
 
 def _time_product(dtype, size=3072):

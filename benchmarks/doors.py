@@ -45,7 +45,7 @@ def each_call(function, calls):
 def sparse_text(library):
     X = scipy.sparse.random_array((6000, 50_000), density=0.001, format="csr", rng=0)
     model = LIBRARIES[library].MLPClassifier(max_iter=2, random_state=0)
-    return best_seconds(lambda: model.fit(X, np.arange(6000) % 20), 2)[0]
+    return best_seconds(lambda: model.fit(X, np.arange(6000) % 20), 3, enough=5)[0]
 
 
 def iris(library):

@@ -18,6 +18,7 @@ _FIRST_WAIT, _QUICK_STEP = 0.015, 10e-6
 # Helpers start slowly, so they may fall behind by a share of the fit's time, within these limits.
 _LEAST_GRACE, _MOST_GRACE, _GRACE_SHARE = 0.0002, 0.003, 0.04
 _MOST_LEAD = 0.002  # Old gains excuse a hiccup, but not a change.
+_STEPS_A_TRIAL = 100  # A trial of fewer threads takes a whole step, which may be long.
 # Even with no idle core a trial comes this often, since the others' work may have low priority.
 _WAIT_WHILE_BUSY = 0.25
 
@@ -58,7 +59,9 @@ class Pacer:
             if count == self._threads or rested < self._wait[count]:
                 continue
             extra = count - self._threads
-            if extra < 0 or rested > _WAIT_WHILE_BUSY or idle_cores() >= extra:
+            if extra < 0 and rested > _STEPS_A_TRIAL * self._pace[self._threads] * self._step_rows:
+                return count
+            if extra > 0 and (rested > _WAIT_WHILE_BUSY or idle_cores() >= extra):
                 return count
         return None
 
