@@ -12,7 +12,7 @@ import sys
 from common import CORES, best_seconds, images, in_process, print_header, print_row, processor
 from trainers import TRAINERS, Recipe
 
-WIDTHS, EPOCHS, GOAL = (128, 104, 96, 64, 192, 256), (2, 3, 4, 5), 0.98
+WIDTHS, EPOCHS, GOAL = (256, 192, 128, 104, 96, 64, 384), (2, 3, 4, 5), 0.98
 TRAINED_ON = 50_000
 
 
