@@ -44,13 +44,13 @@ def test_digits(run):
 
 def test_mnist(run, shared):
     run("train", shared / "data/mnist", "-o", "m")
-    assert scores(run, "m", shared / "data/mnist")["accuracy"] >= 0.985
+    assert scores(run, "m", shared / "data/mnist")["accuracy"] >= 0.991
 
 
 @pytest.mark.skipif(not FASHION.exists(), reason="Debian's dataset-fashion-mnist is not installed")
 def test_fashion_mnist(run):
     run("train", FASHION, "-o", "m")
-    assert scores(run, "m", FASHION)["accuracy"] >= 0.895
+    assert scores(run, "m", FASHION)["accuracy"] >= 0.9
 
 
 @pytest.mark.parametrize("solver", ["adamw", "adam", "sgd", "lbfgs"])

@@ -51,7 +51,7 @@ class Warps(NamedTuple):
         for name, amount in amounts.items():
             kind, most = type(cls._field_defaults[name]), _MOST[name]
             if kind is float and isinstance(amount, bool):
-                raise ValueError(f"The warp {name} needs an amount, as in {name}={most / 18:.1g}.")
+                raise ValueError(f"The warp {name} needs an amount, as in {name}=0.5.")
             if not (isinstance(amount, Real) and 0 <= float(amount) <= most):
                 raise ValueError(f"The warp {name} must be from 0 to {most:g}; got {amount!r}.")
             checked[name] = kind(amount)
@@ -97,7 +97,7 @@ class Warps(NamedTuple):
 
 
 GRADED = ("shift", "rotate", "scale", "elastic")
-_MOST = Warps(36, 180, 0.9, 18, True, True, 1)._asdict()
+_MOST = Warps(1e4, 180, 0.9, 1e4, True, True, 1)._asdict()
 
 
 def _name_and_amount(item: str) -> tuple[str, Any]:
