@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..support.style import axes
 
-_MOST_CHANNELS, _CAPTION_WIDTH = 4, 18
+_MOST_CHANNELS, _CAPTION_WIDTH = 4, 16
 
 
 def _channels_last(images: ndarray) -> ndarray:
