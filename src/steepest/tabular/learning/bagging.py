@@ -27,6 +27,7 @@ _ROWS_AT_FULL_EPOCHS, _LEAST_EPOCHS = 10_000, 3
 _ROWS_A_COLUMN, _LEAST_COLUMNS, _MOST_COLUMNS = 4, 32, 2048
 _ROUNDS_WHEN_WATCHED = 16
 _OVERFITTED = 1.02
+_EPOCHS_POWER = 1 / 2
 
 
 class Abandoned(Exception):
@@ -66,11 +67,13 @@ class Family(NamedTuple):
         return losses, validation_losses
 
     def stop_if_overfitted(self) -> None:
-        """Stop once two snapshots in a row are clearly worse than an earlier one."""
+        """Stop about halfway if the last two snapshots are clearly worse than an earlier one."""
         _, losses = self.curves()
         epochs = sorted(map(int, self.trainees[0].state.extras))
         at_snapshots = [losses[epoch - 1] for epoch in epochs]
-        if len(epochs) > 2 and min(at_snapshots[-2:]) > _OVERFITTED * min(at_snapshots):
+        if len(epochs) == len(SNAPSHOTS) - 1 and min(at_snapshots[-2:]) > _OVERFITTED * min(
+            at_snapshots
+        ):
             for trainee in self.trainees:
                 trainee.state.stopped = "The held-out loss has risen."
                 trainee.state.forget_moments()
@@ -80,7 +83,9 @@ def _epochs(rows: int, settings: Settings) -> int:
     """The first style's."""
     share = min(1.0, math.sqrt(_ROWS_AT_FULL_EPOCHS / rows))
     usual = max(_LEAST_EPOCHS, share * STYLES[0].epochs)
-    return settings.max_iter or math.ceil(settings.effort * usual)
+    return settings.max_iter or math.ceil(
+        min(settings.effort, settings.effort**_EPOCHS_POWER) * usual
+    )
 
 
 def _coding(problem: Problem, style: Style, view: ndarray, fold: Fold) -> Coding:
@@ -95,9 +100,11 @@ class Bagging:
     def __init__(
         self, problem: Problem, settings: Settings, rng: np.random.RandomState, threads: int
     ) -> None:
-        self._epochs = _epochs(problem.rows, settings)
+        self._epochs, self._may_stop = _epochs(problem.rows, settings), not settings.max_iter
         folds = [fold for fold in problem.folds for _ in range(fold.split.networks)]
-        kinds = [(style, view) for style in STYLES for view in problem.views]
+        kinds = [
+            (style.at_effort(settings.effort), view) for style in STYLES for view in problem.views
+        ]
         # Networks that read chunks take turns, so that only one chunk is in memory.
         self._together = 1 if folds[0].stored else min(threads, len(kinds) * len(folds))
 
@@ -132,7 +139,7 @@ class Bagging:
                 self._advance(progress, display.advance if display else None)
                 if before == [trainee.state.epoch for trainee in self._trainees]:
                     continue
-                for family in self.families:
+                for family in self.families if self._may_stop else ():
                     family.stop_if_overfitted()
                 if checkpoint:
                     checkpoint.offer(self._runs(), last=all(map(_is_done, self._trainees)))

@@ -1,7 +1,8 @@
 """Teach one network to predict as the dozens of one style do, so that the model is small and quick.
 
 The student starts as a few of its teachers side by side. It then learns their mean output on
-made-up rows, which lie between neighbouring real ones, as new rows will.
+made-up rows, which lie between neighbouring real ones, as new rows will. A few real rows, with
+their real targets, are mixed in.
 """
 
 import math
@@ -11,7 +12,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.linalg import block_diag
 
-from ...engine import LOSSES, Objective, examples
+from ...engine import Objective, examples
 from ...network import Network
 from ...training.epochs import run_epochs
 from ...training.sources import ArraySource
@@ -26,9 +27,8 @@ _MADE_UP_A_ROW, _LEAST_MADE_UP, _MOST_MADE_UP, _MOST_CELLS = 6, 10_000, 200_000,
 _EPOCHS, _RATE = 4, 0.05
 _NEIGHBOURS, _ROWS_COMPARED = 5, 700
 _ROWS_A_LESSON = 1024
-_ROWS_FOR_TWO = 2000
-# The loss whose best prediction is the mean of its targets, for each link.
-_LOSS_FOR_MEANS = {"identity": "squared_error", "exp": "poisson"}
+_WIDENING, _ROWS_A_COPY = 2, 500
+_ROBUST_LOSSES, _HEAVIEST = ("absolute_error", "huber", "quantile"), 20
 
 
 def distil(
@@ -44,24 +44,33 @@ def distil(
     columns = np.unique(np.concatenate([own[0].coding.rules["source"] for own in teachers]))
     rows, codings = problem.folds[-1].split.train, problem.codings
     coding = codings.knotted(columns, rows) if style.has_knots else codings.smooth(columns)
-    copies = 1 + (problem.rows >= _ROWS_FOR_TWO) + max(0, round(math.log2(effort)))
+    # The larger a style's share, the more its student's mistakes matter.
+    copies = 1 + min(round(_WIDENING * share * effort ** (1 / 3)), problem.rows // _ROWS_A_COPY)
     founders = [max(own, key=lambda member: member.share) for own in teachers[:copies]]
     student = _side_by_side(founders, coding, style, problem.task)
+    outputs = student.sizes[-1]
+    usual = np.clip(_MADE_UP_A_ROW * len(rows), _LEAST_MADE_UP, _MOST_MADE_UP)
+    count = math.ceil(min(usual * effort * (0.5 + share), _MOST_CELLS / max(len(columns), outputs)))
 
-    count = max(_MADE_UP_A_ROW * len(rows), _LEAST_MADE_UP) * effort
-    count = min(count, _MOST_MADE_UP * effort, _MOST_CELLS / max(len(columns), student.sizes[-1]))
     # Only the columns in use are made up, so each coding must be told where those now lie.
-    real = problem.folds[-1].matrix(rng.permutation(rows)[: math.ceil(count)])[:, columns]
-    made_up = _made_up_rows(
-        real, _narrowed(codings.smooth(columns), columns), math.ceil(count), rng
+    real = problem.folds[-1].matrix(rng.permutation(rows)[:count])[:, [*columns, -2, -1]]
+    made_up = _made_up_rows(real[:, :-2], _narrowed(codings.smooth(columns), columns), count, rng)
+    lessons = _lessons(teachers, columns, made_up, rng, within_epoch)
+    objective, real = problem.task.objective, real[: count // _MADE_UP_A_ROW]
+    if objective.loss in _ROBUST_LOSSES:
+        # Lessons have no outliers, but real targets would pull a squared loss toward their mean.
+        objective, real = Objective("squared_error"), real[:0]
+    truth = real[:, [-2]] if outputs == 1 else real[:, [-2]] == np.arange(outputs)
+    coded = examples(
+        _narrowed(coding, columns).rows(np.vstack([made_up, real[:, :-2]])),
+        np.vstack([lessons, truth.astype(lessons.dtype)]),
+        np.append(np.ones(count), real[:, -1].clip(max=_HEAVIEST)),
+        outputs,
     )
-    lessons = _lessons(teachers, columns, made_up, rng)
-
-    coded = examples(_narrowed(coding, columns).rows(made_up), lessons, None, student.sizes[-1])
-    objective = Objective(_LOSS_FOR_MEANS.get(LOSSES[student.loss].link, student.loss))
     optimiser = optimiser_for(student, coding, weight_decay=0)
     recipe = Recipe(objective, optimiser, BATCH, _RATE, _EPOCHS, "one_cycle", precision="mixed")
-    source, state = ArraySource(coded, np.arange(len(made_up))), State(np.random.RandomState(seed))
+    source = ArraySource(coded, np.arange(count + len(real)))
+    state = State(np.random.RandomState(seed))
     run_epochs(student, source, state, recipe, Hooks(within_epoch=within_epoch), _EPOCHS)
     return Member(coding, student, share)
 
@@ -141,13 +150,18 @@ def _neighbours(real: ndarray, smooth: Coding) -> ndarray:
 
 
 def _lessons(
-    teachers: list[list[Member]], columns: ndarray, rows: ndarray, rng: np.random.Generator
+    teachers: list[list[Member]],
+    columns: ndarray,
+    rows: ndarray,
+    rng: np.random.Generator,
+    watch: Callable[[float], None],
 ) -> ndarray:
     """The teachers' mean output. To save time, each lesson asks one snapshot of each network."""
     codings = [_narrowed(own[0].coding, columns) for own in teachers]
     shares = np.cumsum([member.share for member in teachers[0]])
     lessons = []
     for start in range(0, len(rows), _ROWS_A_LESSON):
+        watch(0)
         draws = (rng.permutation(len(teachers)) + rng.random()) / len(teachers) * shares[-1]
         asked = [
             Member(coding, own[snapshot].network)

@@ -31,20 +31,28 @@ class Style(NamedTuple):
     start: float  # The first layer's spread. A wide one makes members differ, which bagging needs.
     rate: float
     schedule: str
+    decay: float
     epochs: int
     dropout: float = 0.0
+
+    def at_effort(self, effort: float) -> "Style":
+        """More effort buys width as well as epochs, and dropout keeps those from overfitting."""
+        extra = max(effort, 1)
+        hidden = tuple(16 * round(width * extra**_WIDTH_POWER / 16) for width in self.hidden)
+        return self._replace(hidden=hidden, dropout=min(_DROPOUT * math.log2(extra), 0.2))
 
 
 # Some tables turn on thresholds and others on smooth mixtures. The blend finds out which.
 STYLES = (
-    Style(True, (96, 64), "relu", start=4, rate=0.04, schedule="waves", epochs=64),
-    Style(False, (128, 96), "silu", start=3, rate=0.1, schedule="one_cycle", epochs=36),
+    Style(True, (96, 64), "relu", start=4, rate=0.05, schedule="waves", decay=0.02, epochs=52),
+    Style(False, (96,) * 3, "silu", start=3, rate=0.1, schedule="one_cycle", decay=0.01, epochs=32),
 )
 # When snapshots are taken, as shares of a run. The "waves" schedule rests at 1, 3, 7 and 15 of 15.
 SNAPSHOTS = (0.03, 1 / 15, 3 / 15, 7 / 15, 1.0)
 BATCH, _LEAST_BATCH, _LEAST_STEPS = 128, 32, 16
-_BIAS_RATE, _WEIGHT_DECAY = 0.1, 0.02
+_BIAS_RATE = 0.1
 _AVERAGE_WEIGHT, _ROWS_FOR_CURVES = 0.3, 1000
+_WIDTH_POWER, _DROPOUT = 1 / 3, 0.03
 _RETRIES = 6
 _CELLS_KEPT_CODED = 1 << 20
 
@@ -94,7 +102,7 @@ class Trainee:
         dropout = (0.0, *[style.dropout] * len(style.hidden)) if style.dropout else ()
         self.recipe = Recipe(
             task.objective._replace(dropout=dropout),
-            optimiser_for(self.network, coding, _WEIGHT_DECAY),
+            optimiser_for(self.network, coding, style.decay),
             batch,
             style.rate,
             epochs,
