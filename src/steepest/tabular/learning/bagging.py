@@ -126,8 +126,11 @@ class Bagging:
         """All networks advance together, in rounds. There are more rounds if anyone is watching."""
         if checkpoint:
             checkpoint.restore(self._runs())
-        rounds = _ROUNDS_WHEN_WATCHED if verbose or checkpoint else 1
-        stops = sorted({*SNAPSHOTS, *(n / rounds for n in range(1, rounds + 1))})
+        # A share of zero stands for the first epoch.
+        watched = (
+            np.linspace(0, 1, _ROUNDS_WHEN_WATCHED + 1).tolist() if verbose or checkpoint else []
+        )
+        stops = sorted({*SNAPSHOTS, *watched})
         with ExitStack() as stack:
             display = None
             if verbose:

@@ -80,7 +80,6 @@ def _of_classes(tally: Tally, sample: Batch, settings: Settings) -> Goal:
         raise ValueError(ALL_WEIGHTS_ZERO)
     logits = np.log(mass / mass.sum() + 1e-6)
     task = Task(Objective(classes.loss), np.diff(logits) if classes.is_binary else logits)
+    mean_weight = sample.weights.mean() * mass.sum() / tally.weights.sum() or 1
     commonest = np.argsort(-tally.weights, kind="stable")[: min(classes.outputs, MOST_SCORES)]
-    return Goal(
-        classes, task, sample.weights.mean() or 1, class_weights=class_weights, commonest=commonest
-    )
+    return Goal(classes, task, mean_weight, class_weights=class_weights, commonest=commonest)
