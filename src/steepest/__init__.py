@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .tabular.estimators import TabularClassifier, TabularRegressor
     from .training.minimize import minimize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ImageClassifier",
     "MLPClassifier",
