@@ -1,6 +1,5 @@
 """Train every style of network on every fold, side by side."""
 
-import math
 import sys
 import threading
 from collections.abc import Callable
@@ -18,16 +17,14 @@ from ..model.coding import Coding
 from ..settings import Settings
 from .blending import Candidate
 from .folds import Fold
-from .members import SNAPSHOTS, STYLES, Style, Trainee, epoch_at
+from .members import Trainee, epoch_at
 from .problem import Problem
+from .styles import SNAPSHOTS, Style, styles_for
 
-# Beyond this many rows, epochs fall with the root of the rows: each teaches more.
-_ROWS_AT_FULL_EPOCHS, _LEAST_EPOCHS = 10_000, 3
 # A network reads at most one column for this many rows, within these limits.
 _ROWS_A_COLUMN, _LEAST_COLUMNS, _MOST_COLUMNS = 4, 32, 2048
 _ROUNDS_WHEN_WATCHED = 16
 _OVERFITTED = 1.02
-_EPOCHS_POWER = 1 / 2
 
 
 class Abandoned(Exception):
@@ -79,15 +76,6 @@ class Family(NamedTuple):
                 trainee.state.forget_moments()
 
 
-def _epochs(rows: int, settings: Settings) -> int:
-    """The first style's."""
-    share = min(1.0, math.sqrt(_ROWS_AT_FULL_EPOCHS / rows))
-    usual = max(_LEAST_EPOCHS, share * STYLES[0].epochs)
-    return settings.max_iter or math.ceil(
-        min(settings.effort, settings.effort**_EPOCHS_POWER) * usual
-    )
-
-
 def _coding(problem: Problem, style: Style, view: ndarray, fold: Fold) -> Coding:
     rows, codings = fold.split.train, problem.codings
     most = int(np.clip(problem.rows // _ROWS_A_COLUMN, _LEAST_COLUMNS, _MOST_COLUMNS))
@@ -100,20 +88,17 @@ class Bagging:
     def __init__(
         self, problem: Problem, settings: Settings, rng: np.random.RandomState, threads: int
     ) -> None:
-        self._epochs, self._may_stop = _epochs(problem.rows, settings), not settings.max_iter
+        styles = styles_for(problem.rows, settings)
+        self._epochs, self._may_stop = styles[0].epochs, not settings.max_iter
         folds = [fold for fold in problem.folds for _ in range(fold.split.networks)]
-        kinds = [
-            (style.at_effort(settings.effort), view) for style in STYLES for view in problem.views
-        ]
+        kinds = [(style, view) for style in styles for view in problem.views]
         # Networks that read chunks take turns, so that only one chunk is in memory.
         self._together = 1 if folds[0].stored else min(threads, len(kinds) * len(folds))
 
         def start(plan: tuple[Style, ndarray, Fold, int]) -> Trainee:
             style, view, fold, seed = plan
             coding = _coding(problem, style, view, fold)
-            epochs = math.ceil(self._epochs * style.epochs / STYLES[0].epochs)
-            own_threads = threads // self._together
-            return Trainee(style, coding, fold, problem.task, epochs, seed, own_threads)
+            return Trainee(style, coding, fold, problem.task, seed, threads // self._together)
 
         plans = [(*kind, fold, int(rng.randint(2**31))) for kind in kinds for fold in folds]
         self._trainees: list[Trainee] = share_out(start, plans, self._together)

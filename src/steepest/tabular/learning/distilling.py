@@ -20,8 +20,9 @@ from ...training.state import Hooks, Recipe, State
 from ..model import bag
 from ..model.bag import Member
 from ..model.coding import Coding
-from .members import BATCH, Style, Task, blank_network, optimiser_for
+from .members import BATCH, Task, blank_network, optimiser_for
 from .problem import Problem
+from .styles import Style
 
 _MADE_UP_A_ROW, _LEAST_MADE_UP, _MOST_MADE_UP, _MOST_CELLS = 6, 10_000, 200_000, 1 << 24
 _EPOCHS, _RATE = 4, 0.05

@@ -1,4 +1,4 @@
-"""One network in training: its style, its start, and the snapshots that it leaves.
+"""One network in training: its start, its epochs, and the snapshots that it leaves.
 
 The optimiser follows RealMLP (Holzmüller, Grinsztajn and Steinwart, 2024): each layer's rate is
 divided by the root of its inputs, and Adam forgets quickly.
@@ -22,37 +22,11 @@ from ...training.state import Hooks, Recipe, State, Validation
 from ..model.bag import Member
 from ..model.coding import FLOAT, Coding
 from .folds import Fold, coded_examples
+from .styles import SNAPSHOTS, Style
 
-
-class Style(NamedTuple):
-    has_knots: bool  # Without, the network sees only each number's smooth copy.
-    hidden: tuple[int, ...]
-    activation: str
-    start: float  # The first layer's spread. A wide one makes members differ, which bagging needs.
-    rate: float
-    schedule: str
-    decay: float
-    epochs: int
-    dropout: float = 0.0
-
-    def at_effort(self, effort: float) -> "Style":
-        """More effort buys width as well as epochs, and dropout keeps those from overfitting."""
-        extra = max(effort, 1)
-        hidden = tuple(16 * round(width * extra**_WIDTH_POWER / 16) for width in self.hidden)
-        return self._replace(hidden=hidden, dropout=min(_DROPOUT * math.log2(extra), 0.2))
-
-
-# Some tables turn on thresholds and others on smooth mixtures. The blend finds out which.
-STYLES = (
-    Style(True, (96, 64), "relu", start=4, rate=0.05, schedule="waves", decay=0.02, epochs=52),
-    Style(False, (96,) * 3, "silu", start=3, rate=0.1, schedule="one_cycle", decay=0.01, epochs=32),
-)
-# When snapshots are taken, as shares of a run. The "waves" schedule rests at 1, 3, 7 and 15 of 15.
-SNAPSHOTS = (0.03, 1 / 15, 3 / 15, 7 / 15, 1.0)
 BATCH, _LEAST_BATCH, _LEAST_STEPS = 128, 32, 16
 _BIAS_RATE = 0.1
 _AVERAGE_WEIGHT, _ROWS_FOR_CURVES = 0.3, 1000
-_WIDTH_POWER, _DROPOUT = 1 / 3, 0.03
 _RETRIES = 6
 _CELLS_KEPT_CODED = 1 << 20
 
@@ -81,14 +55,7 @@ def epoch_at(progress: float, epochs: int) -> int:
 
 class Trainee:
     def __init__(
-        self,
-        style: Style,
-        coding: Coding,
-        fold: Fold,
-        task: Task,
-        epochs: int,
-        seed: int,
-        threads: int,
+        self, style: Style, coding: Coding, fold: Fold, task: Task, seed: int, threads: int
     ) -> None:
         self.coding, self.fold = coding, fold
         self.state = State(np.random.RandomState(seed), dropout_seed=seed + 1)
@@ -105,12 +72,12 @@ class Trainee:
             optimiser_for(self.network, coding, style.decay),
             batch,
             style.rate,
-            epochs,
+            style.epochs,
             style.schedule,
             threads=threads,
             precision="mixed",
         )
-        self._snapshot_epochs = {epoch_at(progress, epochs) for progress in SNAPSHOTS}
+        self._snapshot_epochs = {epoch_at(progress, style.epochs) for progress in SNAPSHOTS}
 
     def _initialise(self, style: Style, source: Source) -> None:
         network, rng = self.network, self.state.rng
