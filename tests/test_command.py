@@ -246,7 +246,8 @@ def test_a_file_in_another_style_than_trainings_gives_the_same_predictions(run):
     new.to_csv("new.csv", index=False)
     new.to_csv("new-de.csv", sep=";", decimal=",", index=False, encoding="cp932")
     results = [
-        run("predict", "m", name) for name in ("new.parquet", "new.xlsx", "new.csv", "new-de.csv")
+        run("predict", "m", *arguments.split())
+        for arguments in ("new.parquet", "new.xlsx", "new.csv", "new-de.csv --encoding cp932")
     ]
     assert len({result.stdout for result in results}) == 1 and "unseen" not in results[-1].stderr
     new.assign(zip="99999").to_csv("new.csv", index=False)

@@ -97,13 +97,15 @@ def test_the_quick_path_agrees_with_the_general_one_or_declines(kind):
     cells = [0, -0.0, 7, 7.0, 0.1, np.float32(0.1), 2**60, 3.6e10, True, math.inf, math.nan, None]
     cells += [pd.NA, pd.NaT, "7", " 7.0", "1.250", "NA", "", "TRUE", "-999", -999.0, "u\u0308"]
     cells += ["2024-03-01", "2024-03-01T10:30", "2024-02-31", *times, times[0].date()]
-    column = tables.Column("a", **tables.TYPE_NAMES[kind])
-    schema, taken = Schema((column,), style=SCHEMA.style._replace(missing=("-999",))), 0
+    cells += [np.timedelta64(5, "ms"), np.datetime64("2024-03-01"), times[1].tz_convert("UTC")]
+    schema, taken = Schema((tables.Column("a", **tables.TYPE_NAMES[kind], zone="Asia/Tokyo"),)), 0
     for cell in cells:
         if (quick := tables.read_few(schema, {"a": cell})) is not None:
             np.testing.assert_equal(quick, as_few(tables.read(schema, {"a": cell})), repr(cell))
             taken += 1
-    assert taken >= 10
+    assert taken >= 8
+    schema = Schema(schema.columns, style=schema.style._replace(missing=("-999",)))
+    assert tables.read_few(schema, {"a": -999}) is None
 
 
 def test_a_schema_survives_json_and_remembers_its_files_style():
@@ -114,7 +116,7 @@ def test_a_schema_survives_json_and_remembers_its_files_style():
     expected = {"a": 8250, "b": None, "day": pd.Timestamp("1969-02-01"), "town": "Zü"}
     for encoding in ("cp1252", "utf-8"):
         new = saved("a;b;day;town\n8.250;-1;01/02/69;Zü\n", encoding=encoding)
-        assert tables.read(schema, new).to_pylist() == [expected]
+        assert tables.read(schema, TableFile(new, encoding=encoding)).to_pylist() == [expected]
     with pytest.raises(ReadError, match="decimal point or a decimal comma"):
         tables.read(schema, saved("a,b,day,town\n8.250,1,01/02/69,x\n"))
     with pytest.raises(ReadError, match=r"line 2, column 'day'.*day-first date"):
@@ -133,6 +135,28 @@ def test_every_row_is_read_even_if_it_is_empty():
         assert len(tables.read(schema, saved("New rows of May\na,b\n1,2\n"))) == 1
     column = tables.read(Schema.of_numbers(1, ["a"]), saved("a\n\n1\n\n2\n"))["a"]
     assert column.to_pylist() == [None, 1, None, 2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "expected"),
+    [
+        ("category", "TOWN\nNew York\nSan Jose\n", ["New York", "San Jose"]),
+        ("number", "Town\n1,5\n2,5\n", [1.5, 2.5]),
+        ("number", "1 250\n2 500\n", [1250, 2500]),
+        ("number", "id;TOWN\n7;1,5\n8;2,5\n", [1.5, 2.5]),
+    ],
+)
+def test_a_lone_column_is_not_split_inside_its_cells(kind, text, expected):
+    schema = Schema((tables.Column("town", kind),), target=tables.Column("y", "number"))
+    assert tables.read(schema, saved(text))["town"].to_pylist() == expected
+
+
+def test_notes_and_a_total_under_the_table_are_no_rows_to_learn_from():
+    rows = "".join(f"{n % 9},{n}.5\n" for n in range(20))
+    path = saved(f"rooms,y\n{rows}Total,200\n,\nSource: a survey,\n")
+    table = open_training(path, "y", classifies=False)
+    assert table.schema.column_types == {"rooms": "number"}
+    assert tables.joined(table.batches()).y.tolist() == [n + 0.5 for n in range(20)]
 
 
 def test_instants_are_read_in_trainings_zone():
@@ -186,6 +210,8 @@ def test_cells_of_unusual_types():
         assert tables.read(levels, {"c": cells})["c"].to_pylist() == ["2024-01-01", "2024-02-01"]
     objects = pl.DataFrame({"c": pl.Series([key], dtype=pl.Object)})
     assert tables.read(levels, objects)["c"].to_pylist() == [str(key)]
+    mixed = [days[0].date(), days[1] + pd.Timedelta(hours=9)]
+    assert tables.read(schema_of(months), {"c": mixed})["c"][1].as_py() == mixed[1]
     masked = np.ma.masked_array([[1.0], [2.0]], [[True], [False]])
     assert tables.read(Schema.of_numbers(1), masked)[0].to_pylist() == [None, 2]
     vectors = Schema((tables.Column("v", "vector", size=2),))

@@ -59,6 +59,7 @@ VARIANTS = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "windows": as_csv(lineterminator="\r\n"),
     "units under the names": CLEAN.replace("\n", "\n,m2,count,,,day,,EUR\n", 1),
+    "types and roles under the names": CLEAN.replace("\n", "\nc,c,c,d,d,t,d,c\n,,,meta,,,,\n", 1),
     "comments": "# Sales, by town\n#\n" + CLEAN + "# The end\n",
     "numpy's header": "# " + CLEAN,
     "prose": "Sales\n\nOne row for each sale, by town, since 2020\n-----\n" + CLEAN,
@@ -175,6 +176,8 @@ def test_a_bad_cell_is_named_by_line_and_column(column, cell, row, saved):
     ("content", "message"),
     [
         (CLEAN + "Total\n", "line 242 has 1 cell"),
+        ("colour,n\n#ff0000,1\n#00ff00,2\n#0000ff\n", "line 4 has 1 cell"),
+        ("a,b,c\n<1,<2,x\n" + "".join(f"{n},{n},x\n" for n in range(20)), "'<1' is not a number"),
         (CLEAN[:-25], "line 241 has"),
         (CLEAN + CLEAN, r"line 242 \(where the header repeats\)"),
         (CLEAN.replace("Köln", '"Köln', 1), "line"),
@@ -279,6 +282,12 @@ def test_a_second_table_in_one_file_is_named(shared):
         ("Price,Close,Open\nTicker,X,X\nDate,,\n" + "2024-01-02,5,6\n" * 4, {"Close": [5] * 4}),
         ("lat,lon,up,zone\n52,13,38,0\n\nday,rain,sun\n1,2,3\n2,5,1\n", {"rain": [2, 5]}),
         ("land,2019,2020\n" + "A,7,5\nB,6,8\n" * 10, {"2020": [5, 8] * 10}),
+        ('n, who\n1, "Ash, Al"\n2, "Oak, Jo"\n', {"n": [1, 2], "who": ["Ash, Al", "Oak, Jo"]}),
+        ("a,b\n" + "many,more\n" * 2 + "2,4\n" * 6, {"a": ["many"] * 2 + ["2"] * 6}),
+        (
+            "@relation r\n@attribute a real\n@attribute b string\n@data\n% x, y\n1, 'p'\n",
+            {"b": ["p"]},
+        ),
         ("#,name\n1,Ivy\n2,Oak\n", {"#": [1, 2]}),
         ("#ff0000,1\n#00ff00,2\nblue,3\n", {"2": [1, 2, 3]}),
         ("p,x,s\ne,x,y\np,b,s\n", {"1": ["p", "e", "p"]}),
@@ -400,6 +409,10 @@ def test_no_row_is_lost_or_repeated_around_a_late_comment(saved):
     rows = [f"{n},{'x' * 400}\n" for n in range(15_000)]
     content = "n,text\n" + "".join(rows[:14_000]) + "# A pause\n" + "".join(rows[14_000:])
     assert read(saved(content))[0]["n"].tolist() == list(range(15_000))
+
+
+def test_a_header_that_lacks_a_name_is_reported(saved):
+    assert "one name short" in read(saved("a,b\nx,10,1\ny,11,2\n"))[3].notes[0]
 
 
 def test_quotes_can_be_plain_characters(saved):

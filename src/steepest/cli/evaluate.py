@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from numpy import ndarray
+
 from ..report.scores import Scorer
 from ..saving.model_file import read
 from ..support.words import count
-from ..tables import class_numbers, doubts_about_numbers
-from ..training.targets import Classes
+from ..tables import class_numbers
+from ..training.targets import Classes, Extremes
 from .console import note, say
 from .inputs import Predicted, TableInput, event_of
 from .options import Reading
@@ -29,7 +31,7 @@ def run(model: Path, data: str, reading: Reading, target: str | None, as_json: b
         if true is None:
             raise ValueError(f"{data} holds no labels to score against.")
         if classes is None:
-            doubts = doubts or doubts_about_numbers(true)
+            doubts = doubts or _far_targets(true)
         else:
             true = class_numbers(true, classes)
             unknown += int((true < 0).sum())
@@ -45,6 +47,15 @@ def run(model: Path, data: str, reading: Reading, target: str | None, as_json: b
         say(json.dumps(scores.to_json()))
     else:
         show_scores(f"On {count(scores.rows, 'row' if images is None else 'image')}:", scores)
+
+
+def _far_targets(true: ndarray) -> list[str]:
+    """A target that training would clip is scored as it is, and may decide the score alone."""
+    if not (limits := Extremes.of(true, None).limits()):
+        return []
+    far = true[(true < limits.low) | (true > limits.high)]
+    advice = "If it is a slip or a total, mend it."
+    return [f"The target {each:.15g} lies far from all the others. {advice}" for each in far]
 
 
 def _of_table(fitted: Any, data: str, reading: Reading, target: str | None) -> Iterator[Predicted]:

@@ -16,7 +16,7 @@ from .reading import Reader, map_rows, read
 from .schema import TYPE_NAMES, Column, Schema
 from .source import Source
 from .table_file import TableFile, is_file
-from .target import class_numbers, doubts_about_numbers, to_vector, usual_target
+from .target import class_numbers, to_vector, usual_target
 from .training_rows import TrainingTable, open_training
 from .typed import as_floats
 
@@ -34,7 +34,6 @@ __all__ = [
     "as_floats",
     "class_numbers",
     "count_missing",
-    "doubts_about_numbers",
     "is_file",
     "joined",
     "looks_like_id",

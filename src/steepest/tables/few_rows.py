@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from .frames import is_one_row, library_of, listed_if_one_row
-from .parsing.cells import missing_numbers
 from .parsing.levels import spell
 from .schema import Column, Schema
 
@@ -32,6 +31,8 @@ def read_few(schema: Schema, X: Any) -> list[list[Any]] | None:
 
     A number or a date is a float, NaN if missing. A level, a text or a vector is None if missing.
     """
+    if schema.style.missing:
+        return None
     try:
         labels, rows = _cells_of(listed_if_one_row(X, schema))
         if labels is None:
@@ -43,8 +44,6 @@ def read_few(schema: Schema, X: Any) -> list[list[Any]] | None:
             if len(place_of) < len(labels) or not (schema.named and schema.style.header):
                 return None
             places = [place_of[column.name] for column in schema.used]
-        if spellings := schema.style.missing:
-            rows = _blanked(rows, spellings)
         pairs, decimal = list(zip(places, schema.used, strict=True)), schema.style.decimal
         return [[_cell(row[place], column, decimal) for place, column in pairs] for row in rows]
     except (_NotPlain, KeyError, ValueError, TypeError, OverflowError):
@@ -71,21 +70,10 @@ def _cells_of(X: Any) -> tuple[Sequence[Any] | None, Sequence[Sequence[Any]]]:
     raise _NotPlain
 
 
-def _blanked(rows: Sequence[Sequence[Any]], spellings: Sequence[str]) -> list[list[Any]]:
-    numbers = missing_numbers(spellings)
-
-    def blank(cell: Any) -> Any:
-        if isinstance(cell, str):
-            if any(spelling in cell for spelling in spellings):
-                raise _NotPlain
-            return cell
-        return None if isinstance(cell, _NUMBERS) and cell in numbers else cell
-
-    return [[blank(cell) for cell in row] for row in rows]
-
-
 def _cell(cell: Any, column: Column, decimal: str) -> Any:
     kind = column.kind
+    if isinstance(cell, np.timedelta64):  # NumPy counts it among the integers.
+        raise _NotPlain
     if isinstance(cell, _NUMBERS):
         if kind == "number":
             return float(cell) if math.isfinite(cell) else math.nan
@@ -94,7 +82,7 @@ def _cell(cell: Any, column: Column, decimal: str) -> Any:
         elif kind == "category" and isinstance(cell, bool | np.bool_):
             return "true" if cell else "false"
         elif kind == "category" and cell == int(cell) != 0 and abs(float(cell)) < 1e7:
-            return str(int(cell))
+            return str(int(cell))  # Arrow may write a larger float with an exponent.
         elif kind == "category" and isinstance(cell, int | np.integer):
             return str(cell)
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
@@ -118,7 +106,7 @@ def _cell(cell: Any, column: Column, decimal: str) -> Any:
 def _seconds(time: datetime.date, zone: str) -> float:
     if not isinstance(time, datetime.datetime):
         return 86_400.0 * (time - _EPOCH.date()).days
-    if time.tzinfo and (time.microsecond or zone not in ("", str(time.tzinfo))):
+    if time.tzinfo and (time.microsecond or zone != str(time.tzinfo)):
         raise _NotPlain
     clock = datetime.datetime.combine(time.date(), time.time())
     return float(int((clock - _EPOCH).total_seconds()))

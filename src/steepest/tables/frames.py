@@ -1,6 +1,7 @@
 """Any data frame, array, list or dict as a source of Arrow columns."""
 
 import contextlib
+import datetime
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -130,7 +131,10 @@ def to_arrow(values: Any) -> Cells:
     with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
         cells = pa.array(values, from_pandas=True)
         # Arrow keeps only the insides of a dict, or of a pandas period or interval.
-        if not isinstance(cells.type, pa.StructType | pa.BaseExtensionType):
+        lossy = isinstance(cells.type, pa.StructType | pa.BaseExtensionType)
+        if pa.types.is_date(cells.type):  # After a date, it drops the later cells' times of day.
+            lossy = any(isinstance(cell, datetime.datetime) for cell in values)
+        if not lossy:
             return readable(cells)
     return pa.array([_text(cell) for cell in values], pa.string())  # Objects of mixed types
 

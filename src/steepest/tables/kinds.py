@@ -33,6 +33,8 @@ _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?((?:[^\W\d]|°)[^\s\d]*[23]?)")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]{{1,2}}|[^\W\d{_UNSPACED}][^\s{_UNSPACED}]*"
 _DIGITS_IN_A_FLOAT = 15
+_MOST = 0.9  # If this share of the cells agree, the others are bad cells.
+_VALUES_PER_BAD_WORD = 6
 
 
 def _kind(column: Column, kind: str, note: str = "") -> Guess:
@@ -81,35 +83,41 @@ def _guess_whole_numbers(cells: Cells, column: Column) -> Guess:
 
 
 def _guess_strings(cells: Cells, column: Column) -> Guess:
-    # Two quick answers from a sample. A cell that does not fit is found when all are read.
+    """Quick answers for clean columns. A cell that does not fit is found when all are read."""
     sample = spread_sample(cells)
     if shows_a_decimal_point(sample) and plain_numbers(sample) is not None:
         return Guess([column._replace(kind="number", decimal=".")])
-    levels = {text.strip(PADDING).lower() for text in sample.unique().to_pylist()}
-    if not column.kind and not re.search(r"\d", "".join(levels)) and levels - MISSING_QUANTITIES:
+    if not column.kind and _are_words(sample):
         return _guess_words(cells, column)
     if pc.all(pc.ascii_is_decimal(cells)).as_py():
         return _guess_whole_numbers(cells, column)
-    if (numbers := plain_numbers(cells)) is not None:
-        # Marks such as *, ** and *** are missing values one by one, but levels together.
-        if (
-            not column.kind
-            and numbers.null_count == len(numbers)
-            and len(levels - MISSING_LEVELS) > 1
-        ):
-            return _kind(column, "category")
-        has_point = any_of(pc.match_substring(cells, "."))
-        return (guess_numbers if has_point else _guess_whole_numbers)(cells, column)
-    sample = trimmed(sample).drop_null() or spread_sample(trimmed(cells))
+    if plain_numbers(cells) is None:
+        return _guess_mixed_strings(cells, column)
+    has_point = any_of(pc.match_substring(cells, "."))
+    return (guess_numbers if has_point else _guess_whole_numbers)(cells, column)
+
+
+def _are_words(sample: Cells) -> bool:
+    """No cell has a digit. One mark such as ** is a missing number, but several are levels."""
+    levels = {text.strip(PADDING).lower() for text in sample.unique().to_pylist()} - MISSING_LEVELS
+    if re.search(r"\d", "".join(levels)):
+        return False
+    return len(levels) > 1 or bool(levels - MISSING_QUANTITIES)
+
+
+def _guess_mixed_strings(cells: Cells, column: Column) -> Guess:
+    """Cells with digits that are not all plain numbers, such as $1,200, dates or codes."""
+    sample = trimmed(spread_sample(cells)).drop_null() or spread_sample(trimmed(cells))
     texts = sample.to_pylist()
-    bare = Counter(unadorned(sample).to_pylist())
-    words = [text for text in bare if not _NUMBER.match(text or "")]
+    counts = Counter(unadorned(sample).to_pylist())
+    words = [text for text in counts if not _NUMBER.match(text or "")]
     units = Counter(match[1] for text in texts if (match := _WITH_UNIT.fullmatch(text)))
-    if words and len(units) == 1 and units.total() >= 0.9 * len(texts):
+    if words and len(units) == 1 and units.total() >= _MOST * len(texts):
         return guess_numbers(cells, column._replace(unit=next(iter(units))))
-    # Levels such as 2, 4 and "more" are categories. Many numbers and a word are a bad cell.
-    word_count = sum(bare[word] for word in words)
-    if column.kind or len(bare) > 6 * len(words) or word_count <= (len(texts) >= 10):
+    # Levels such as 2, 4 and "more" are categories. A word among many numbers is a bad cell.
+    few_words = len(counts) > _VALUES_PER_BAD_WORD * len(words)
+    lone_word = sum(counts[word] for word in words) == 1 and len(texts) >= 10
+    if column.kind or not words or few_words or lone_word:
         return guess_numbers(cells, column)
     if are_dates(sample):
         return guess_dates(cells, column)
@@ -138,7 +146,7 @@ def _guess_vectors(cells: Cells, column: Column) -> Guess:
         sizes = Counter(pc.list_value_length(vectors.as_lists(spread_sample(cells))).to_pylist())
         del sizes[None]
         for size, count in sizes.most_common(1):
-            if column.kind or count >= 0.9 * sizes.total():
+            if column.kind or count >= _MOST * sizes.total():
                 return Guess([column._replace(kind="vector", size=size)])
     if is_string(cells):
         return _guess_words(cells, column)

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .errors import ReadError
 from .inference import infer_columns
-from .parsing.cells import is_string
 from .schema import TYPE_NAMES, Column, Schema, Style
 from .source import Source
 from .target import choose_task
@@ -53,21 +51,6 @@ def given_style(source: Source) -> Style:
     """The source's style, with a decimal mark only if the user gave one."""
     given = source.settings
     return (source.style or Style())._replace(decimal=given.decimal or "", missing=given.missing)
-
-
-def without_empty_rows(table: pa.Table, label: str) -> tuple[pa.Table, int]:
-    """The other rows, and how many were empty."""
-    empty = np.ones(len(table), bool)
-    for cells in table.columns:
-        blank = (
-            pc.equal(pc.utf8_trim_whitespace(cells), "") if is_string(cells) else cells.is_null()
-        )
-        empty &= np.asarray(blank.fill_null(True))
-        if not empty.any():
-            return table, 0
-    if empty.all():
-        raise ReadError(f"{label} has no rows of data.")
-    return table.filter(~empty), int(empty.sum())
 
 
 def learn_schema(

@@ -70,13 +70,11 @@ def _open_other(file: TableFile, expected: Expected, part: str) -> Source:
         # By content, because browsers unpack downloads without renaming them.
         compression = "gzip" if _start_of(path).startswith(b"\x1f\x8b") else None
         open_bytes = functools.partial(pa.input_stream, str(path), compression)
-        return open_text(
-            TextFile(str(path), open_bytes, file.encoding, expected.encoding), file, expected
-        )
+        return open_text(TextFile(str(path), open_bytes, file.encoding or "utf-8"), file, expected)
     sheet, notes = workbooks.sheet_as_text(path, file.sheet)
     content = pa.BufferOutputStream()
     content.write(sheet.encode())
-    text = TextFile(str(path), functools.partial(pa.BufferReader, content.getvalue()), "utf-8", "")
+    text = TextFile(str(path), functools.partial(pa.BufferReader, content.getvalue()))
     source = open_text(
         text, dataclasses.replace(file, separator=","), expected._replace(quotes=True)
     )

@@ -28,11 +28,11 @@ class Reader:
         self._schema, self._threads, learned = schema, threads, schema.style
         self._knows_names = schema.named and learned.header
         expected = Expected(
-            [column.name for column in schema.used if learned.header],
-            self._knows_names,
-            learned.encoding,
-            learned.missing,
-            learned.quotes,
+            names=[column.name for column in schema.used if learned.header],
+            header=self._knows_names,
+            separator=learned.separator or ",",
+            missing=learned.missing,
+            quotes=learned.quotes,
             one_column=len(schema.used) == 1,
         )
         self.source = open_source(listed_if_one_row(X, schema), expected, "test")

@@ -41,11 +41,14 @@ class Column(NamedTuple):
 
 
 class Style(NamedTuple):
-    """How the training file was written."""
+    """How the training file was written.
+
+    Its encoding is left out. Legacy encodings accept almost any bytes, so one that was applied
+    to a later file in UTF-8 would garble it without an error.
+    """
 
     header: bool = True
     separator: str = ","
-    encoding: str = "utf-8"
     decimal: str = "."
     missing: tuple[str, ...] = ()  # The user's own spellings of a missing value.
     quotes: bool = True
@@ -96,10 +99,11 @@ class Schema:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Schema":
+        style = Style(*(saved["style"][field] for field in Style._fields))
         return cls(
             tuple(map(_restore, saved["columns"])),
             bool(saved["named"]),
-            Style(**saved["style"] | {"missing": tuple(saved["style"]["missing"])}),
+            style._replace(missing=tuple(style.missing)),
             saved["target"] and _restore(saved["target"]),
             int(saved["target_place"]),
             str(saved["event"]),
@@ -117,7 +121,6 @@ class Schema:
             origin.get("header", True),
             # Python's fit recorded no separator, and decimal commas go with semicolons.
             origin.get("separator", ";" if commas else ",") or ",",
-            origin.get("encoding") or "utf-8",
             missing=tuple(origin.get("missing", ())),
         )
         schema = cls(columns, header["names"] is not None, style)

@@ -83,14 +83,15 @@ class Source:
         return next(renamed, None) if "1" in self.unnamed else None
 
     def _absence(self, absent: list[str]) -> ReadError:
-        cause = f"{self.label} has no column {_some(absent, ' or ')}."
+        cause = f"{self.label} has no column {_some(absent, ' or ', most=3)}."
         if not self.named:
             cause += f" It has no header, so its columns go by number, 1 to {len(self.names)}."
             return ReadError(cause, *["header", "skip"] * bool(self.style))
         by_case = {folded(name): name for name in self.names}
         near = [by_case[name] for name in difflib.get_close_matches(folded(absent[0]), by_case)]
         advice = f"Did you mean {_some(near, ' or ')}?" if near else f"It has {_some(self.names)}."
-        return ReadError(f"{cause} {advice}")
+        may_be_data = self.style and len(absent) > 1 and not near
+        return ReadError(f"{cause} {advice}", *["header"] * bool(may_be_data))
 
     @contextmanager
     def locating_bad_cells(self, *settings: str) -> Iterator[None]:
@@ -116,8 +117,9 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def _some(names: Sequence[str], joint: str = ", ") -> str:
-    return joint.join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
+def _some(names: Sequence[str], joint: str = ", ", most: int = 12) -> str:
+    others = f"{joint}{len(names) - most:,} more" if len(names) > most else ""
+    return joint.join(map(repr, names[:most])) + others
 
 
 def file_source(

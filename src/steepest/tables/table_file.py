@@ -1,6 +1,5 @@
 """A file's path, with whatever the user knows about how it is written."""
 
-import codecs
 import os
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
@@ -13,7 +12,7 @@ from .errors import ReadError
 class TableFile:
     """A table file and how to read it. Give it to a tabular estimator in place of a path.
 
-    Each setting overrides a guess, or what the model remembers of its training file.
+    Each setting overrides a default, a guess, or what the model remembers of training.
 
     >>> TableFile("sales.csv", encoding="cp1252", skip=2).encoding
     'cp1252'
@@ -44,7 +43,7 @@ class TableFile:
             cause = f"Dates start with 'day', 'month' or 'year'; got {self.date_order!r}."
             raise ReadError(cause, "date_order")
         try:
-            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+            "".encode(self.encoding or "utf-8")
         except LookupError:
             raise ReadError(f"{self.encoding!r} is no known encoding.", "encoding") from None
 

@@ -19,8 +19,6 @@ from .source import Source
 from .typed import each_column
 
 _MOST_WHOLE_NUMBER_CLASSES, _SAMPLE = 20, 1000
-# One value that lies this many times farther out than any other decides a squared error alone.
-_OUTLYING = 20
 
 
 def usual_target(source: Source) -> str:
@@ -150,19 +148,6 @@ def ends_in_total(head: pa.Table, name: str, style: Style) -> bool:
         return False
     rest, total = values[:-1], values[-1]
     return bool(abs(total) > abs(rest).max() and np.isclose(total, rest.sum(), rtol=1e-3, atol=0))
-
-
-def doubts_about_numbers(values: ndarray) -> list[str]:
-    if len(values) < _OUTLYING:
-        return []
-    gaps = abs(values - np.median(values[:_SAMPLE]))
-    farthest, gap = values[gaps.argmax()], gaps.max()
-    if not 0 < _OUTLYING * gaps[values != farthest].max(initial=0) < gap:
-        return []
-    return [
-        f"The target {farthest:.15g} lies far from all the others. "
-        "If it is a slip or a total, mend it."
-    ]
 
 
 def doubts_about_labels(labels: ndarray) -> list[str]:

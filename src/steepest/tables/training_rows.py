@@ -15,9 +15,9 @@ from .batch import Batch, joined
 from .errors import ReadError
 from .formats.lines import Expected
 from .frames import is_dask_frame
-from .learning import asked_columns, given_style, learn_schema, without_empty_rows
+from .learning import asked_columns, given_style, learn_schema
 from .opening import open_source
-from .parsing.cells import is_string
+from .parsing.cells import is_filled, is_string
 from .per_row import RowValues, inconsistent
 from .reading import Reader, read
 from .schema import Column
@@ -91,7 +91,7 @@ class TrainingTable:
         self.source, self._threads = source, threads
         self.validation: Batch | None = None
         self.has_groups, self.has_time = roles["groups"] is not None, roles["time"] is not None
-        self.rows = self._empty_rows = self._unlabelled = 0
+        self.rows = self._unlabelled = 0
         named = {role: name for role, name in roles.items() if isinstance(name, str)}
         if len(set(named.values())) < len(named):
             raise ReadError(f"One column cannot play two parts, as here: {named}.")
@@ -107,16 +107,19 @@ class TrainingTable:
         head, self.whole = source.head(self._wanted)
         style, self._doubts, self._had_total = given_style(source), list[str](), False
         with source.locating_bad_cells(*_REMEDIES):
-            if target:
-                head, self._empty_rows = without_empty_rows(head, source.label)
+            # Rows without a target, such as footnotes, have no say in the columns' kinds.
+            labelled = head
+            if target and (filled := is_filled(head[target])).any():
+                labelled = head if filled.all() else head.filter(filled)
                 may_sum = self.whole and not classifies and target not in asked
-                self._had_total = may_sum and ends_in_total(head, target, style)
-                head = head.slice(0, len(head) - self._had_total)
-            learned = learn_schema(source, head, self.whole, asked, target, classifies, threads)
+                if may_sum and ends_in_total(labelled, target, style):
+                    head, labelled = head[: np.flatnonzero(filled)[-1]], labelled[:-1]
+                    self._had_total = True
+            learned = learn_schema(source, labelled, self.whole, asked, target, classifies, threads)
             own = tuple(each for each in learned.schema.columns if each.name not in attached)
             self.schema = dataclasses.replace(learned.schema, columns=own)
             self.notes, self.classifies = learned.notes | no_features, learned.classifies
-            self._values = values = RowValues(head, style, source.settings.date_order)
+            self._values = values = RowValues(labelled, style, source.settings.date_order)
             self._y = None if target else values.beside("y", to_vector(roles["y"]))
             self._per_row = [
                 values.weights(roles["sample_weight"]),
@@ -179,8 +182,6 @@ class TrainingTable:
             remarks.append("There is no header, so the columns are numbered from 1.")
         if target and target.name in self.notes:
             remarks.append(f"In the target, {self.notes[target.name]}.")
-        if self._empty_rows and self.whole:
-            remarks.append(f"Skipped {count(self._empty_rows, 'empty row')}.")
         if self._had_total:
             remarks.append("Left out the last row, whose target is the total of the others.")
         if self._unlabelled:

@@ -1,7 +1,7 @@
 """Weka's ARFF: a list of attributes, and then rows that commas separate."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..errors import ReadError
 from .layout import Layout
@@ -14,6 +14,11 @@ _ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))"""
 def is_arff(lines: Iterable[str]) -> bool:
     statements = (line.strip().lower() for line in lines if line.strip()[:1] not in ("", "%"))
     return next(statements, "").startswith("@relation")
+
+
+def without_comments(lines: Iterable[str]) -> Iterator[str]:
+    """Each comment becomes a blank line, so that the other lines keep their numbers."""
+    return ("\n" if line.lstrip().startswith("%") else line for line in lines)
 
 
 def arff_layout(text: TextFile) -> Layout:

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from pyarrow import csv
 
 from ...support.words import count
 from ..errors import ReadError
+from ..parsing.cells import PADDING
 from ..schema import Style
 from ..source import Source, file_source
 from ..table_file import TableFile
-from .arff import arff_layout, is_arff
+from .arff import arff_layout, is_arff, without_comments
 from .layout import Layout, Sample
 from .lines import (
     LONGEST_ROW,
@@ -31,49 +33,58 @@ from .lines import (
 from .text_file import TextFile
 
 _BATCH_CELLS = 1 << 20
+_COMMENT = re.compile(r"\s*#(\W|$)")  # Among the rows, #1 or #ff0000 is more likely a cell.
 
 
 def open_text(text: TextFile, given: TableFile, expected: Expected) -> Source:
     skip = given.skip or 0
     lines = text.first_lines(skip)
-    if arff := is_arff(lines):
-        separator, layout = ",", arff_layout(text)
+    if is_arff(lines):
+        layout = arff_layout(text)
+        body = _Body(text, ",", layout, layout.first_line - 1, quote="'", is_arff=True)
     else:
         separator = given.separator or guess_separator(lines, expected)
-        sample = Sample(
-            text.label, rows_of(lines, separator, expected.quotes, skip + 1), separator, expected
+        rows = rows_of(lines, separator, expected.quotes, skip + 1)
+        layout = Sample(text.label, rows, separator, expected).layout(
+            given.header, given.skip is not None
         )
-        layout = sample.layout(given.header, given.skip is not None)
-    quote = "'" if arff else '"' if expected.quotes else None
-    body = _Body(text, separator, layout, max(skip, layout.first_line - 1), quote)
-    notes = [
-        f"Skipped {count(len(layout.skipped), 'line')} above the rows, from "
-        f"{separator.join(row.cells).strip(separator + ' ')[:70]!r} on line {row.line}."
-        for row in layout.skipped[:1]
-    ]
-    style = Style(bool(layout.header), separator, text.encoding, quotes=expected.quotes)
+        quote = '"' if expected.quotes else None
+        body = _Body(text, separator, layout, max(skip, layout.first_line - 1), quote)
+    style = Style(bool(layout.header), body.separator, quotes=expected.quotes)
+    notes = list(_notes(layout, body.separator))
     facts = {"named": style.header, "style": style, "notes": notes, "find_line": body.find_line}
     return file_source(text.label, layout.names, body.batches, **facts)
 
 
+def _notes(layout: Layout, separator: str) -> Iterator[str]:
+    for row in layout.skipped[:1]:
+        yield (
+            f"Skipped {count(len(layout.skipped), 'line')} above the rows, from "
+            f"{separator.join(row.cells).strip(separator + ' ')[:70]!r} on line {row.line}."
+        )
+    if layout.header and len(layout.header.cells) < len(layout.names) and not layout.names[0]:
+        yield "The header is one name short, so the first column was taken to have none."
+
+
+@dataclass
 class _Body:
     """The rows of data. A blank line is no row, unless the table has only one column."""
 
-    def __init__(
-        self, text: TextFile, separator: str, layout: Layout, lines_above: int, quote: str | None
-    ) -> None:
-        self._text, self._separator, self._layout = text, separator, layout
-        self._lines_above, self._quote, is_arff = lines_above, quote, quote == "'"
-        self._comment, self._escape = "%" if is_arff else "#", "\\" if is_arff else None
+    text: TextFile
+    separator: str
+    layout: Layout
+    lines_above: int
+    quote: str | None
+    is_arff: bool = False
 
     def batches(self, names: list[str], _wanted: Sequence[str]) -> Iterator[pa.Table]:
         """Every cell as text.
 
-        Arrow is quick, but cannot split at runs of white space, pass over a comment, or say on
-        which line it failed. Python does those, from the row where Arrow stopped.
+        Arrow is quick, but cannot split at runs of white space, read ARFF, pass over a comment, or
+        say on which line it failed. Python does those, from the row where Arrow stopped.
         """
         done = 0
-        if self._separator != WHITE_SPACE:
+        if self.separator != WHITE_SPACE and not self.is_arff:
             with contextlib.suppress(pa.ArrowInvalid, UnicodeError):
                 for batch in self._split_by_arrow(names):
                     self._check_quotes(batch)
@@ -92,13 +103,12 @@ class _Body:
             use_threads=False,
             block_size=LONGEST_ROW,
             column_names=names,
-            skip_rows=self._lines_above,
-            encoding=self._text.encoding,
+            skip_rows=self.lines_above,
+            encoding=self.text.encoding,
         )
         parsing = csv.ParseOptions(
-            delimiter=self._separator,
-            quote_char=self._quote or False,
-            escape_char=self._escape or False,
+            delimiter=self.separator,
+            quote_char=self.quote or False,
             newlines_in_values=True,
             ignore_empty_lines=len(names) > 1,
         )
@@ -108,23 +118,26 @@ class _Body:
             strings_can_be_null=True,
         )
         # The file closes when Arrow's thread, which reads ahead, has let go of it.
-        return csv.open_csv(self._text.open_bytes(), reading, parsing, converting)
+        return csv.open_csv(self.text.open_bytes(), reading, parsing, converting)
 
     def _rows(self) -> Iterator[Row]:
-        lines = self._text.lines(self._lines_above)
-        return split(lines, self._separator, self._lines_above + 1, self._quote, self._escape)
+        lines, escape = self.text.lines(self.lines_above), None
+        if self.is_arff:
+            lines, escape = without_comments(lines), "\\"
+        return split(lines, self.separator, self.lines_above + 1, self.quote, escape)
 
     def _even_rows(self, width: int) -> Iterator[list[str]]:
         for row in self._rows():
             if len(row.cells) == width or (width == 1 and not row.cells):
                 yield row.cells or [""]
-            elif not (row.is_blank or row.cells[0].lstrip().startswith(self._comment)):
-                raise ragged_row(self._text.label, row, width, self._separator)
+            elif not (row.is_blank or _COMMENT.match(row.cells[0])):
+                raise ragged_row(self.text.label, row, width, self.separator)
 
     def find_line(self, place: int, value: Any) -> str:
+        wanted = (value or "").strip(PADDING)
         for row in self._rows():
-            if row.cells[place : place + 1] == [value or ""]:
-                repeats = self._layout.header and row.cells == self._layout.header.cells
+            if [cell.strip(PADDING) for cell in row.cells[place : place + 1]] == [wanted]:
+                repeats = self.layout.header and row.cells == self.layout.header.cells
                 return f"line {row.line}" + " (where the header repeats)" * bool(repeats)
         return "a line"
 
@@ -137,18 +150,18 @@ class _Body:
             suspects = [cell for cell in tall if self._holds_rows(cell, place, batch.num_columns)]
             if 2 * len(suspects) > len(tall):  # Among true paragraphs, a few look like rows.
                 raise ReadError(
-                    f"{self._text.label}, {self.find_line(place, suspects[0])}: a quote is not "
+                    f"{self.text.label}, {self.find_line(place, suspects[0])}: a quote is not "
                     "closed, so that the rows below it fall into one cell.",
                     "quotes",
                 )
 
     def _holds_rows(self, cell: str, place: int, width: int) -> bool:
         """Whether a cell's lines would be rows of the table, with digits where it has numbers."""
-        text = self._separator * place + cell.rstrip("\r\n") + self._separator * (width - 1 - place)
-        rows = [line.split(self._separator) for line in text.splitlines()]
+        text = self.separator * place + cell.rstrip("\r\n") + self.separator * (width - 1 - place)
+        rows = [line.split(self.separator) for line in text.splitlines()]
         # One comma on a second line is more likely an address than a row.
-        is_address = self._separator == "," and len(rows) == width == 2
+        is_address = self.separator == "," and len(rows) == width == 2
         if is_address or min(len(rows), width) < 2 or any(len(row) != width for row in rows):
             return False
-        quantities = (row[n] for row in rows for n in self._layout.quantities)
+        quantities = (row[n] for row in rows for n in self.layout.quantities)
         return all(re.search(r"\d|^\W*(NA)?$", each) for each in quantities)

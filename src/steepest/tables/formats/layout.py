@@ -50,12 +50,14 @@ class Sample:
         enough = min(_SAMPLE_ROWS, _SAMPLE_CELLS // width + 3)
         filled = [rows[n] for n in run if not rows[n].is_blank]
         spread = filled[len(filled) // 2 :: len(filled) // (2 * enough) + 1]
+        # The run's lower half is surely data. Columns of quantities have few words there.
         lower = _classify(spread, width, expected.missing)
         self._quantities = np.flatnonzero((lower == _QUANTITY).sum(0) > 9 * (lower == _WORD).sum(0))
-        self._top = run[:enough]
+        self._top = run[:enough]  # The rows among which a header may lie.
         # A row of half the width or less is no row of this table, and needs no closer look.
         judged = [n for n in range(self._top.stop) if 2 * len(rows[n].cells) > width]
         classes = _classify([rows[n] for n in judged], width, expected.missing)[:, self._quantities]
+        # For each row, how many words and how many numbers it has in the columns of quantities.
         self._words, self._numbers = np.zeros((2, len(rows)), int)
         self._words[judged] = (classes == _WORD).sum(1)
         self._numbers[judged] = (classes == _QUANTITY).sum(1)
@@ -66,10 +68,7 @@ class Sample:
         head = None if header is False else self._find_header(bool(header), starts_here)
         self._refuse_rows_above(head, starts_here)
         if head is not None:
-            below = list(itertools.takewhile(self._is_wordy, range(head + 1, self._top.stop)))
-            # A lone word under the header is a bad cell. Several are a line of units or the like.
-            has_units = below and self._words[below[0]] > 1
-            start = max(start, below[-1] + 1 if has_units else head + 1)
+            start = max(start, head + 1 + self._count_lines_of_units(head + 1))
         elif not starts_here:
             start += len(list(itertools.takewhile(self._is_wordy_title, self._top)))
         names = [""] * self._width if head is None else self._names(head, start)
@@ -78,7 +77,21 @@ class Sample:
         header_row = None if head is None else rows[head]
         return Layout(names, header_row, first_line, skipped, self._quantities.tolist())
 
+    def _count_lines_of_units(self, first: int) -> int:
+        """How many lines under the header describe the columns, by their units or types."""
+        if self._words[first : first + 1].sum() < 2:  # One word alone is a bad cell.
+            return 0
+        lines = range(first, self._top.stop)
+        return len(list(itertools.takewhile(self._is_unlike_the_rows_below, lines)))
+
+    def _is_unlike_the_rows_below(self, n: int) -> bool:
+        """It has no number, and none of its cells comes again in the same column."""
+        filled = {(place, cell) for place, cell in enumerate(self._rows[n].cells) if cell.strip()}
+        below = (enumerate(row.cells) for row in self._rows[n + 1 : self._run.stop])
+        return bool(filled) and not self._numbers[n] and all(map(filled.isdisjoint, below))
+
     def _is_wordy(self, n: int) -> bool:
+        """It has words, and no number, where the table has numbers."""
         return bool(self._words[n] and not self._numbers[n])
 
     def _is_title(self, n: int) -> bool:
@@ -90,6 +103,7 @@ class Sample:
         return self._is_wordy(n) and self._is_title(n)
 
     def _find_header(self, is_certain: bool, starts_here: bool) -> int | None:
+        """Of the lines that could be the header, the one with known names, or else most names."""
         rows, start = self._rows, self._run.start
         titles = [] if starts_here else list(itertools.takewhile(self._is_title, self._top))
         first = start + len(titles) if len(titles) < len(self._top) else start
@@ -111,6 +125,7 @@ class Sample:
         )
 
     def _is_header(self, n: int) -> bool:
+        """Whether the table's first line differs from its rows as a header does."""
         if self._has_expected_name(n) or self._is_wordy(n):
             return True
         if not self._expected.header:
@@ -124,6 +139,7 @@ class Sample:
             return False
         if not self._numbers[n]:
             return not any(cells[place].strip() for place in self._quantities)
+        # It has numbers, so it is a header only if it has a new word in a column of few levels.
         stands_out = any(0 < 10 * len(each) <= len(below) for each in levels.values())
         return stands_out or self._numbers_are_names(n)
 
@@ -147,11 +163,14 @@ class Sample:
         )
 
     def _has_expected_name(self, n: int) -> bool:
-        """A name that is a number counts if all are there, or if it is no column's number."""
+        """Whether the line has a name that is expected. A row could hold a number by chance.
+
+        So a name that is a number counts only if all the expected names are in the line.
+        """
         wanted = set(map(folded, self._expected.names))
         found = wanted.intersection(folded(cell.strip(PADDING)) for cell in self._rows[n].cells)
         if len(found) == len(wanted) == 1 and (name := min(found)).isdecimal():
-            return int(name) > self._width
+            return int(name) > self._width  # A smaller number asks for a column by its place.
         return len(found) == len(wanted) > 1 or not all(map(is_number, found))
 
     def _is_uneven_header(self, n: int) -> bool:

@@ -10,6 +10,7 @@ from ...support.words import count
 from ..errors import ReadError
 from ..parsing.cells import PADDING
 from ..parsing.numbers import ANY_NUMBER
+from ..source import folded
 
 LONGEST_ROW = 1 << 22
 WHITE_SPACE, NO_SEPARATOR = " ", "\x1f"
@@ -24,7 +25,7 @@ class Expected(NamedTuple):
 
     names: Collection[str] = ()
     header: bool = True
-    encoding: str = "utf-8"
+    separator: str = ","
     missing: tuple[str, ...] = ()
     quotes: bool = True
     one_column: bool = False  # Whether a single column would be enough.
@@ -50,6 +51,7 @@ class Row(NamedTuple):
 
     @property
     def distinct(self) -> int:
+        """How many different cells it has, apart from empty ones."""
         return len({cell.strip() for cell in self.cells} - {""})
 
 
@@ -72,7 +74,7 @@ def split(
         quotechar=quote,
         quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
         escapechar=escape,
-        skipinitialspace=separator == WHITE_SPACE,
+        skipinitialspace=True,
     )
     line = first_line
     for cells in reader:
@@ -108,9 +110,20 @@ def longest_run(rows: Sequence[Row]) -> range:
 
 
 def guess_separator(lines: Sequence[str], expected: Expected) -> str:
+    best = _most_even_separator(lines, expected)
+    if not expected.one_column:
+        return best
+    # The cells of a lone column may hold spaces or commas, so only its name can vouch for a split.
+    names = set(map(folded, expected.names))
+    for separator in (NO_SEPARATOR, best):
+        cells = (cell for row in rows_of(lines, separator, expected.quotes) for cell in row.cells)
+        if any(folded(cell.strip(PADDING)) in names for cell in cells):
+            return separator
+    return expected.separator
+
+
+def _most_even_separator(lines: Sequence[str], expected: Expected) -> str:
     """The one that gives most lines of one width and, among equals, most numbers."""
-    if expected.one_column and lines[0].strip(PADDING) in expected.names:
-        return NO_SEPARATOR
     text = "".join(lines)
 
     def evidence(separator: str) -> tuple[int, int]:
@@ -123,7 +136,7 @@ def guess_separator(lines: Sequence[str], expected: Expected) -> str:
     best = max(found, key=found.__getitem__, default=",")
     rows, numbers = found.get(best, (0, 0))
     spaced = evidence(WHITE_SPACE) if " " in text or "\t" in text else (0, 0)
-    # Cells hold spaces too, so white space loses to a close rival that finds more numbers.
+    # Cells may hold spaces, so white space must also find as many numbers, or twice the lines.
     if spaced > (rows, numbers) and (spaced[1] >= numbers or spaced[0] > 2 * rows):
         return WHITE_SPACE
     return best if rows else NO_SEPARATOR

@@ -1,10 +1,10 @@
 """A text file's lines, and the formats of text that are no table."""
 
-import codecs
 import io
 import itertools
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -15,28 +15,11 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 1 << 20
 _LIBSVM = re.compile(r"[-+\d.,e]+( qid:\d+)?( +\d+:[-+\d.e]+){2,}\s*(#.*)?")
 
 
+@dataclass
 class TextFile:
-    def __init__(
-        self,
-        label: str,
-        open_bytes: Callable[[], pa.NativeFile],
-        encoding: str | None,
-        learned: str,
-    ) -> None:
-        """``open_bytes`` opens the file afresh each time. ``learned`` is training's encoding."""
-        self.label, self.open_bytes = label, open_bytes
-        if not encoding:
-            encoding = (
-                "utf-8" if learned == "utf-8" or self._is_utf_8_rather_than(learned) else learned
-            )
-        self.encoding = codecs.lookup(encoding).name
-
-    def _is_utf_8_rather_than(self, learned: str) -> bool:
-        """A model that was trained on another encoding is often given UTF-8 later."""
-        with self.open_bytes() as file:
-            start = file.read(_SAMPLE_CHARACTERS)
-        is_valid = "\ufffd" not in start.decode(errors="replace")[:-1] and b"\0" not in start
-        return is_valid and (not start.isascii() or "utf" in learned)
+    label: str
+    open_bytes: Callable[[], pa.NativeFile]  # Opens the file afresh each time.
+    encoding: str = "utf-8"
 
     def lines(self, skip: int = 0) -> Iterator[str]:
         with io.TextIOWrapper(
@@ -48,8 +31,9 @@ class TextFile:
                     raise ReadError(f"{self.label}, line {number} is longer than the limit, 4 MB.")
                 if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
                     raise ReadError(
-                        f"{self.label}, line {number} is not {self.encoding} text. If it is a "
-                        "table, give its encoding, such as cp1252, cp932 or utf-16.",
+                        f"{self.label}, line {number} is not {self.encoding} text, and the file "
+                        "is not Parquet, a workbook or .npz either. If it is text, give its "
+                        "encoding, such as cp1252, cp932 or utf-16.",
                         "encoding",
                     )
                 yield line.removeprefix("\ufeff") if number == 1 else line

@@ -48,7 +48,7 @@ def _as_array(spellings: frozenset[str]) -> pa.Array:
     return pa.array(list(spellings), pa.large_string())
 
 
-def missing_numbers(spellings: Collection[str]) -> list[float]:
+def _missing_numbers(spellings: Collection[str]) -> list[float]:
     """The user's spellings of missing that are numbers, such as -999."""
     numbers = []
     for spelling in spellings:
@@ -67,7 +67,7 @@ def blanked(cells: Cells, spellings: Collection[str]) -> Cells:
         given = pa.array(list(spellings), values.type)
         gaps = pc.or_(pc.is_in(text, given), pc.is_in(pc.utf8_trim(values, PADDING), given))
     elif pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-        numbers = pa.array(missing_numbers(spellings), pa.float64())
+        numbers = pa.array(_missing_numbers(spellings), pa.float64())
         gaps = pc.is_in(values.cast(pa.float64(), safe=False), numbers)
     else:
         return cells
@@ -92,6 +92,13 @@ def spread_sample(cells: Cells, most: int = 1000) -> Cells:
     # Taking from all chunks at once would first copy them into one.
     chunks = filled.chunks if isinstance(filled, pa.ChunkedArray) else [filled]
     return pa.concat_arrays([each.take(np.arange(0, len(each), step)) for each in chunks])
+
+
+def is_filled(cells: Cells) -> np.ndarray:
+    filled = (
+        pc.not_equal(pc.utf8_trim(cells, PADDING), "") if is_string(cells) else cells.is_valid()
+    )
+    return np.asarray(filled.fill_null(False))
 
 
 def count_missing(cells: Cells) -> int:
