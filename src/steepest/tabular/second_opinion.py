@@ -54,7 +54,7 @@ def second_opinion(
     bagging = Bagging(problem, quicker, rng, threads)
     bagging.run(verbose=False, checkpoint=None)
     contest = Contest(problem, bagging.families, arrangement)
-    rows, outputs = contest.blender.honest_outputs(arrangement.question == "time")
+    rows, outputs = contest.blender.honest_outputs()
     prediction = present(outputs, goal.targets, goal.floor)
     return SecondOpinion(
         arrangement.question, column, batch.y[rows], prediction, batch.weights[rows]

@@ -108,7 +108,7 @@ def _held_out(
     settings: Settings,
 ) -> HeldOut:
     question, everything = arrangement.question, arrangement.batch
-    rows, outputs = contest.blender.honest_outputs(in_time=question == "time")
+    rows, outputs = contest.blender.honest_outputs()
     batch, units = everything.take(rows), arrangement.units[rows]
     prediction = fitted.presented(outputs)
     score = score_with_error(fitted.targets, batch.y, prediction, batch.weights, units)

@@ -4,6 +4,7 @@ Snapshots are candidates, so this also decides when training should have stopped
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -35,6 +36,23 @@ def members_of(
     return members
 
 
+class Timeline(NamedTuple):
+    """What the blend must know when the held-out rows are later than the training rows."""
+
+    periods: ndarray  # Each row's. They are shorter than the parts.
+    risky: ndarray  # Whether each candidate reads seasons, or columns that drift.
+
+    def allowed(self, losses: ndarray, rows: ndarray) -> ndarray:
+        """Risky candidates are allowed only if the best of them gains too much for it to be luck."""
+        if not self.risky.any():
+            return ~self.risky
+        safe, risky = (
+            each[each.sum(axis=1).argmin()] for each in (losses[~self.risky], losses[self.risky])
+        )
+        gains = np.bincount(np.unique(self.periods[rows], return_inverse=True)[1], safe - risky)
+        return ~self.risky | (gains.sum() > _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains)))
+
+
 class Blender:
     """Holds one number for each candidate and held-out row, from members that never saw the row.
 
@@ -47,16 +65,13 @@ class Blender:
         folds: list[Fold],
         objective: Objective,
         parts: ndarray,
-        units: ndarray,
-        risky: ndarray,
+        timeline: Timeline | None = None,
     ) -> None:
-        """``risky`` candidates get a share only if the best of them clearly beats the others."""
         self._candidates, self._folds, self._parts = candidates, folds, parts
-        self._objective, self._risky = objective, risky
+        self._objective, self._timeline = objective, timeline
         every = sum(len(fold.split.held) for fold in folds) // _MOST_ROWS + 1
         rows = [fold.split.held[::every] for fold in folds]
         self._used = np.concatenate(rows)
-        self._units = units[self._used]
         self._guesses = np.hstack([self._guess(n, own) for n, own in enumerate(rows) if len(own)])
         y, self._weights = folds[0].shared[self._used, -2:].T
         self._y = np.ones_like(y) if objective.loss in _CLASS_LOSSES else y
@@ -82,25 +97,18 @@ class Blender:
         errors, blend = guesses - y, np.median(guesses, axis=0)
         for _ in range(1 if self._objective.loss == "squared_error" else _ITERATIONS):
             emphasis = weights * _slope_over_error(self._objective, blend, y)
-            weighted = errors * emphasis
-            allowed = ~self._risky | self._is_worth_the_risk(weighted * errors, given)
-            shares = np.zeros(len(guesses))
-            shares[allowed] = _least_squares(weighted[allowed] @ errors[allowed].T)
+            products, allowed = (errors * emphasis) @ errors.T, np.ones(len(errors), bool)
+            if self._timeline:
+                rows = self._used[given]
+                products += _cancelled_biases(errors, emphasis, self._parts[rows])
+                allowed = self._timeline.allowed(emphasis * errors**2, rows)
+            shares = np.zeros(len(errors))
+            shares[allowed] = _least_squares(products[np.ix_(allowed, allowed)])
             blend = (blend + 3 * shares @ guesses) / 4
         shares[shares < _NEGLIGIBLE] = 0
         return shares / shares.sum()
 
-    def _is_worth_the_risk(self, losses: ndarray, given: ndarray | slice) -> bool:
-        """Whether the gain, unit by unit, is too large to be luck."""
-        if not self._risky.any():
-            return False
-        safe, risky = (
-            each[each.sum(axis=1).argmin()] for each in (losses[~self._risky], losses[self._risky])
-        )
-        gains = np.bincount(np.unique(self._units[given], return_inverse=True)[1], safe - risky)
-        return bool(gains.sum() > _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains)))
-
-    def honest_outputs(self, in_time: bool) -> tuple[ndarray, ndarray]:
+    def honest_outputs(self) -> tuple[ndarray, ndarray]:
         """Held-out rows, and their blended outputs by shares that were chosen on other parts.
 
         In time those are the earlier parts, so the first serves only to choose, if there are more.
@@ -108,7 +116,7 @@ class Blender:
         rows, outputs, used_parts = [], [], self._parts[self._used]
         for number, fold in enumerate(self._folds):
             for part in np.unique(self._parts[fold.split.held]):
-                others = used_parts < part if in_time else used_parts != part
+                others = used_parts < part if self._timeline else used_parts != part
                 if not others.any() and (used_parts != part).any():
                     continue
                 rows.append(fold.split.held[self._parts[fold.split.held] == part])
@@ -116,6 +124,17 @@ class Blender:
                 outputs.append(bag.predict(members, fold.matrix(rows[-1])))
         order = np.argsort(np.concatenate(rows))
         return np.concatenate(rows)[order], np.concatenate(outputs)[order]
+
+
+def _cancelled_biases(errors: ndarray, weights: ndarray, parts: ndarray) -> ndarray:
+    """What to add to the errors' products, so that opposite biases in a part do not offset.
+
+    The level of the target wanders with time. That one candidate ran high and another low in a few
+    periods is luck, and will not recur.
+    """
+    membership = weights[:, None] * (parts[:, None] == np.unique(parts))
+    biases = errors @ membership / np.sqrt(membership.sum(axis=0) + 1e-30)
+    return abs(biases) @ abs(biases).T - biases @ biases.T
 
 
 def _slope_over_error(objective: Objective, guess: ndarray, y: ndarray) -> ndarray | float:

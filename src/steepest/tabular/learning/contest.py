@@ -8,7 +8,7 @@ from ...support.threads import share_out
 from ..model.bag import Member
 from .arranging import Arrangement
 from .bagging import Abandoned, Family
-from .blending import Blender, Candidate, members_of
+from .blending import Blender, Candidate, Timeline, members_of
 from .distilling import distil
 from .linear import linear_candidates, merged
 from .problem import Problem
@@ -26,14 +26,9 @@ class Contest:
         # Of two views, the first has the columns that drift.
         drifts = np.arange(len(self._groups)) % len(problem.views) < len(problem.views) - 1
         risky = drifts.repeat([len(group) for group in self._groups])
-        self.blender = Blender(
-            self._candidates,
-            folds,
-            problem.task.objective,
-            arrangement.parts,
-            arrangement.units,
-            risky,
-        )
+        timeline = Timeline(arrangement.units, risky) if arrangement.question == "time" else None
+        objective, parts = problem.task.objective, arrangement.parts
+        self.blender = Blender(self._candidates, folds, objective, parts, timeline)
         self._shares = self.blender.shares()
 
     def members_of_fold(self, fold: int) -> list[Member]:

@@ -24,7 +24,8 @@ from ..model.coding import FLOAT, Coding
 from .folds import Fold, coded_examples
 from .styles import SNAPSHOTS, Style
 
-BATCH, _LEAST_BATCH, _LEAST_STEPS = 128, 32, 16
+BATCH, _LEAST_BATCH, _MOST_BATCH = 128, 32, 512
+_LEAST_STEPS, _AMPLE_STEPS, _EVENTS_A_BATCH = 16, 100, 8
 _BIAS_RATE = 0.1
 _AVERAGE_WEIGHT, _ROWS_FOR_CURVES = 0.3, 1000
 _RETRIES = 6
@@ -49,6 +50,13 @@ def blank_network(coding: Coding, hidden: tuple[int, ...], activation: str, task
     return network
 
 
+def _batch_rows(rows: int, task: Task) -> int:
+    """A power of two. It grows if rows are plentiful or the event is rare, and shrinks if few."""
+    rows_an_event = 1 + math.exp(abs(task.prior[0])) if task.objective.loss == "logistic" else 1
+    wanted = max(BATCH, rows / _AMPLE_STEPS, _EVENTS_A_BATCH * rows_an_event)
+    return 1 << int(math.log2(max(_LEAST_BATCH, min(wanted, _MOST_BATCH, rows / _LEAST_STEPS))))
+
+
 def epoch_at(progress: float, epochs: int) -> int:
     return max(1, round(progress * epochs))
 
@@ -63,14 +71,11 @@ class Trainee:
         self._coded: Examples | None = None
         source = self._source(self._examples())
         self._initialise(style, source)
-        batch = BATCH
-        while batch > _LEAST_BATCH and source.rows < _LEAST_STEPS * batch:
-            batch //= 2
         dropout = (0.0, *[style.dropout] * len(style.hidden)) if style.dropout else ()
         self.recipe = Recipe(
             task.objective._replace(dropout=dropout),
             optimiser_for(self.network, coding, style.decay),
-            batch,
+            _batch_rows(source.rows, task),
             style.rate,
             style.epochs,
             style.schedule,

@@ -44,10 +44,8 @@ def learn_spread(
     ]
     task = Task(Objective("poisson"), np.zeros(1))
     candidates = linear_candidates(coding, folds, task)
-    blender = Blender(
-        candidates, folds, task.objective, parts, everything, np.zeros(len(candidates), bool)
-    )
-    _, expected = blender.honest_outputs(in_time=False)
+    blender = Blender(candidates, folds, task.objective, parts)
+    _, expected = blender.honest_outputs()
     scores = np.sort(errors / Spread.floored(expected))
     kept = np.linspace(0, len(scores) - 1, min(len(scores), _MOST_SCORES)).round().astype(int)
     return Spread(merged(members_of(candidates, blender.shares(), [len(splits)])), scores[kept])

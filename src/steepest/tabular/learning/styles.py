@@ -20,7 +20,7 @@ class Style(NamedTuple):
 
 # Some tables turn on thresholds and others on smooth mixtures. The blend finds out which.
 _USUAL = (
-    Style(True, (96, 64), "relu", start=4, rate=0.05, schedule="waves", decay=0.02, epochs=52),
+    Style(True, (96, 64), "relu", start=4, rate=0.05, schedule="waves", decay=0.015, epochs=75),
     Style(False, (96,) * 3, "silu", start=3, rate=0.1, schedule="one_cycle", decay=0.01, epochs=32),
 )
 _EXTRA = (
