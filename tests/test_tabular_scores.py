@@ -87,6 +87,14 @@ def test_in_time_the_model_learns_from_the_latest_rows(rng):
     assert (model.predict(table) - y)[day >= 750].mean() == pytest.approx(0, abs=0.4)
 
 
+def test_in_time_the_last_slope_of_a_wave_is_not_extrapolated(rng):
+    day = np.arange(900.0)
+    y = np.sin(day / 40) + 0.1 * rng.normal(size=900)
+    model = TabularRegressor(**QUICK).fit(day[:, None], y, time=day)
+    near, far = model.predict([[900], [1500]])
+    assert far == pytest.approx(near, abs=0.1)
+
+
 def test_the_error_of_a_score_is_its_spread_over_samples(rng):
     x = rng.normal(size=(400, 1))
     model = TabularClassifier(**QUICK).fit(x, x[:, 0] + rng.normal(size=400) > 0)

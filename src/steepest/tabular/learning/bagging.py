@@ -81,7 +81,7 @@ def _coding(problem: Problem, style: Style, view: ndarray, fold: Fold) -> Coding
     most = int(np.clip(problem.rows // _ROWS_A_COLUMN, _LEAST_COLUMNS, _MOST_COLUMNS))
     if len(view) > most:
         view = codings.strongest(view, fold.matrix(rows), problem.signals[rows], most)
-    return codings.knotted(view, rows) if style.has_knots else codings.smooth(view)
+    return codings.for_network(view, rows, style.has_knots)
 
 
 class Bagging:

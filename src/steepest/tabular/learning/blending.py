@@ -43,7 +43,7 @@ class Timeline(NamedTuple):
     risky: ndarray  # Whether each candidate reads seasons, or columns that drift.
 
     def allowed(self, losses: ndarray, rows: ndarray) -> ndarray:
-        """Risky candidates are allowed only if the best of them gains too much for it to be luck."""
+        """Risky candidates are allowed only if their best gains too much for it to be luck."""
         if not self.risky.any():
             return ~self.risky
         safe, risky = (

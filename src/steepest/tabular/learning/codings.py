@@ -38,6 +38,7 @@ class Codings:
         half_range = self.high / 2 - self.low / 2
         rules["spread"] = np.where(high > low, high - low, np.where(half_range > 0, half_range, 1))
         rules["low"], rules["high"], rules["bend"] = -FARTHEST, FARTHEST, REACH**-2
+        self.drifting = np.zeros(len(places), bool)
         self._ranks = functools.cache(self._rank)
 
     def _quantiles(self, levels: list[float] | ndarray, columns: slice) -> ndarray:
@@ -47,6 +48,26 @@ class Codings:
 
     def smooth(self, columns: ndarray) -> Coding:
         return Coding(self.rules[columns], np.zeros(0))
+
+    def for_network(self, columns: ndarray, rows: ndarray, has_knots: bool) -> Coding:
+        """A number that drifts with time is held within its range in ``rows``.
+
+        Later rows lie beyond that range, where a network's slope is arbitrary. They get its level
+        at the edge. Following a trend is left to the linear model.
+        """
+        coding = self.knotted(columns, rows) if has_knots else self.smooth(columns)
+        drifting = np.flatnonzero(self.drifting[columns] & (coding.rules["places"] == 0))
+        if not len(drifting):
+            return coding
+        rules, knots = coding.rules.copy(), coding.knots_by_rule()
+        for number in drifting:
+            values, rule = self._matrix[rows, columns[number]], rules[number]
+            ends = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+            rule["low"], rule["high"] = (ends - rule["centre"]) / rule["spread"]
+            clipped = np.unique(knots[number].clip(*ends))
+            knots[number] = clipped if len(clipped) > 1 else clipped[:0]
+        rules["knots"] = [len(each) for each in knots]
+        return Coding(rules, np.concatenate(knots))
 
     def straight(self, columns: ndarray) -> Coding:
         """For a linear model: numbers are not bent, but are cut off well beyond their range."""

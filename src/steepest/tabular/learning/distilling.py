@@ -44,7 +44,7 @@ def distil(
     rng, share = np.random.default_rng(seed), sum(m.share for own in teachers for m in own)
     columns = np.unique(np.concatenate([own[0].coding.rules["source"] for own in teachers]))
     rows, codings = problem.folds[-1].split.train, problem.codings
-    coding = codings.knotted(columns, rows) if style.has_knots else codings.smooth(columns)
+    coding = codings.for_network(columns, rows, style.has_knots)
     # The larger a style's share, the more its student's mistakes matter.
     copies = 1 + min(round(_WIDENING * share * effort ** (1 / 3)), problem.rows // _ROWS_A_COPY)
     founders = [max(own, key=lambda member: member.share) for own in teachers[:copies]]

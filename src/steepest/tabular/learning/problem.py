@@ -58,7 +58,8 @@ def pose(arrangement: Arrangement, schema: Schema, goal: Goal, rows: int, thread
     codings = Codings(matrix, matrices.signals, places, derived, in_memory)
     views = [np.arange(len(places))]
     if arrangement.question == "time":
-        steady = ~_drifting(matrix[:, :-2], places, batch) & ~_seasons(choices)
+        drifting = _drifting(matrix[:, :-2], places, batch)
+        codings.drifting, steady = drifting & ~derived, ~drifting & ~_seasons(choices)
         views += [np.flatnonzero(steady)] if 0 < steady.sum() < len(steady) else []
     features = scorers[-1].features(choices)
     return Problem(features, notes, goal.task, matrices.signals, codings, views, folds, rows)
