@@ -57,3 +57,9 @@ def test_an_explanations_bars_lead_from_the_base_value_to_the_prediction():
     first, *_, last = ax.patches
     assert (first.get_x(), len(ax.patches)) == (pytest.approx(5), 11)
     assert last.get_x() + last.get_width() == pytest.approx(5 + values[1].sum())
+
+
+def test_a_perfect_score_claims_no_error_of_zero():
+    true = np.arange(30) % 2
+    accuracy = Scorer(np.array(["a", "b"])).add(true, np.eye(2)[true]).scores().figures[0]
+    assert accuracy.with_error == "100.00%"

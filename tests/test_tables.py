@@ -61,6 +61,7 @@ VARIANTS = {
     "units under the names": CLEAN.replace("\n", "\n,m2,count,,,day,,EUR\n", 1),
     "types and roles under the names": CLEAN.replace("\n", "\nc,c,c,d,d,t,d,c\n,,,meta,,,,\n", 1),
     "comments": "# Sales, by town\n#\n" + CLEAN + "# The end\n",
+    "comments among the rows": CLEAN.replace("\n", "\n# Checked\n", 3),
     "numpy's header": "# " + CLEAN,
     "prose": "Sales\n\nOne row for each sale, by town, since 2020\n-----\n" + CLEAN,
     "a header that ends in a comma": CLEAN.replace("\n", ",\n", 1),
@@ -275,6 +276,7 @@ def test_a_second_table_in_one_file_is_named(shared):
         ("a,b\n10,0.5,\n11,0.5,\n12,0.5,\n", {"a": [10, 11, 12], "b": [0.5] * 3}),
         ("a,b\nx,10,1\nx,11,2\n", {"1": ["x", "x"], "a": [10, 11]}),
         ('"a" "b"\n"1" 7.5 "x, y"\n"2" 8.5 "z, y"\n', {"a": [7.5, 8.5], "b": ["x, y", "z, y"]}),
+        ("1.5 2\n#paused\n3.5 1\n2.5 1\n", {"1": [1.5, 3.5, 2.5]}),
         ("# a b\n1.5 2\n3.5 1\n", {"a": [1.5, 3.5]}),
         ('1.5  2\t"p q"\n2.5   3\t"r"\n', {"2": [2, 3], "3": ["p q", "r"]}),
         ("room\tn\nRoom 5\t1\nRoom 6\t2\n", {"room": ["Room 5", "Room 6"]}),
@@ -409,6 +411,11 @@ def test_no_row_is_lost_or_repeated_around_a_late_comment(saved):
     rows = [f"{n},{'x' * 400}\n" for n in range(15_000)]
     content = "n,text\n" + "".join(rows[:14_000]) + "# A pause\n" + "".join(rows[14_000:])
     assert read(saved(content))[0]["n"].tolist() == list(range(15_000))
+
+
+def test_only_levels_among_numbers_get_a_note(saved):
+    _, _, notes, _ = read(saved("pay,seats\n" + "<=50K,2\n>50K,(more)\n" * 10))
+    assert notes == {"seats": "not read as numbers, since one is '(more)'"}
 
 
 def test_a_header_that_lacks_a_name_is_reported(saved):

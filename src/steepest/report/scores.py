@@ -43,7 +43,8 @@ class Figure(NamedTuple):
 
     @property
     def with_error(self) -> str:
-        return self.shown(self.value) + f" ± {self.shown(self.error)}" * math.isfinite(self.error)
+        """A perfect score has no spread to estimate an error from, so it is shown without one."""
+        return self.shown(self.value) + (f" ± {self.shown(self.error)}" if self.error > 0 else "")
 
     def shown(self, number: float) -> str:
         """With as many decimals as suit the figure's own value."""

@@ -66,6 +66,7 @@ def _guess_whole_numbers(cells: Cells, column: Column) -> Guess:
         return _kind(column, "number")
     if is_string(cells):
         lengths = pc.binary_length(cells)
+        # Text that sorts before "1" may start with a zero. This is quicker than the pattern.
         suspects = cells.filter(pc.and_(pc.less(cells, "1"), pc.greater(lengths, 1)))
         if len(suspects) and any_of(padded := pc.match_substring_regex(suspects, r"^\s*0\d+\s*$")):
             return _kind(
@@ -108,8 +109,8 @@ def _are_words(sample: Cells) -> bool:
 def _guess_mixed_strings(cells: Cells, column: Column) -> Guess:
     """Cells with digits that are not all plain numbers, such as $1,200, dates or codes."""
     sample = trimmed(spread_sample(cells)).drop_null() or spread_sample(trimmed(cells))
-    texts = sample.to_pylist()
-    counts = Counter(unadorned(sample).to_pylist())
+    texts, bare = sample.to_pylist(), unadorned(sample).to_pylist()
+    counts = Counter(bare)
     words = [text for text in counts if not _NUMBER.match(text or "")]
     units = Counter(match[1] for text in texts if (match := _WITH_UNIT.fullmatch(text)))
     if words and len(units) == 1 and units.total() >= _MOST * len(texts):
@@ -124,9 +125,9 @@ def _guess_mixed_strings(cells: Cells, column: Column) -> Guess:
     if all(re.match(vectors.PATTERN, text) for text in texts):
         return _guess_vectors(cells, column)
     guess = _guess_words(cells, column)
-    numeric = sum(bool(re.match(r"\W*\d", text)) for text in texts) >= len(texts) / 4
-    if numeric and guess.readings[0].kind == "category":
-        return guess._replace(note=f"not read as numbers, since one is {words[0]!r}")
+    if len(words) < len(counts) and guess.readings[0].kind == "category":
+        word = texts[bare.index(words[0])]
+        return guess._replace(note=f"not read as numbers, since one is {word!r}")
     return guess
 
 

@@ -15,6 +15,7 @@ from .schema import Column
 
 # No one groups thousands in this way, so the point is a decimal point.
 _SURELY_A_POINT = re.compile(r"-?(\d*\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)", re.ASCII)
+_DAYS_APART = 27  # The first and last days of the shortest month.
 
 
 class Guess(NamedTuple):
@@ -79,9 +80,9 @@ def guess_dates(cells: Cells, column: Column) -> Guess:
         return Guess(readings)
     # In 24/03/15, a first number that runs through a whole month is a day, if the last does not.
     undecided = written.misfits("")
-    leading, _, last = np.ptp(written.numbers[:, undecided], axis=1) >= 27
+    first_varies, _, last_varies = np.ptp(written.numbers[:, undecided], axis=1) >= _DAYS_APART
     example = first(distinct, pa.array(undecided))
-    return Guess(readings, example, unlikely="year" if leading and not last else None)
+    return Guess(readings, example, unlikely="year" if first_varies and not last_varies else None)
 
 
 def _common_zone(written: WrittenDates) -> str:

@@ -62,6 +62,7 @@ class Reader:
             return source.counterparts(used, schema.names)
         if source.named and not schema.named:  # A saved index is no feature of an array.
             present = present[1:] if present[0] in source.unnamed else present
+        # One column more than the model takes is the target, in the place that it had in training.
         if schema.target and len(present) == len(schema.columns) + 1:
             self._target = self._target or present[schema.target_place]
         others = [name for name in present if name != self._target]
@@ -97,21 +98,24 @@ class Reader:
     def _read(
         self, targets: list[Column], also: Sequence[str]
     ) -> Iterator[tuple[pa.Table, pa.Table, list[Column]]]:
-        """The first batch settles how the input writes its numbers and dates."""
+        """Typed rows, raw rows, and how to read ``targets``.
+
+        Training's notation for numbers and dates applies, unless the first batch shows another.
+        """
         columns, count, rows = self._columns + targets, len(self._columns), 0
         names = [column.name for column in self._schema.used]
         separator = (self.source.style or self._style).separator
         # With another separator may come another decimal mark.
-        is_foreign = separator not in (self._style.separator or ",", NO_SEPARATOR)
+        other_separator = separator not in (self._style.separator or ",", NO_SEPARATOR)
         for raw in self.source.batches(list(dict.fromkeys([*(c.name for c in columns), *also]))):
-            if not rows and self.source.style and is_foreign:
-                columns = self._restyled(raw, columns, separator)
+            if not rows and self.source.style and other_separator:
+                columns = self._with_own_notation(raw, columns, separator)
             try:
                 typed = typed_table(raw, columns[:count], self._style, self._threads)
             except BadCell:
                 if rows:
                     raise
-                columns = self._restyled(raw, columns, separator)
+                columns = self._with_own_notation(raw, columns, separator)
                 typed = typed_table(raw, columns[:count], self._style, self._threads)
             if len(raw):
                 yield typed.rename_columns(names), raw, columns[count:]
@@ -119,7 +123,9 @@ class Reader:
         if not rows:
             raise ReadError(f"{self.source.label} has no rows of data.")
 
-    def _restyled(self, raw: pa.Table, columns: list[Column], separator: str) -> list[Column]:
+    def _with_own_notation(
+        self, raw: pa.Table, columns: list[Column], separator: str
+    ) -> list[Column]:
         """The columns as this input's own cells show them. A day-first date stays day first."""
         numbers = [] if self.source.settings.decimal else [c for c in columns if c.kind == "number"]
         dates = [column for column in columns if column.kind == "date" and not column.date_order]
@@ -130,7 +136,8 @@ class Reader:
         found = {}
         for new in inferred.columns:
             old = learned[new.name]
-            if new.name in inferred.doubtful and new.decimal != old.decimal and separator:
+            is_workbook = not separator  # Its numbers were written here, with a decimal point.
+            if new.name in inferred.doubtful and new.decimal != old.decimal and not is_workbook:
                 raise ReadError(
                     f"In {self.source.label}, column {new.name!r} could have a decimal point or a "
                     "decimal comma, since the table is not written as in training.",

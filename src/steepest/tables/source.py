@@ -64,8 +64,8 @@ class Source:
     def counterparts(self, wanted: Sequence[str], taken: Collection[str] = ()) -> list[str]:
         """The columns of these names, in any case, unless ``taken`` has a name in that case."""
         present = set(self.names)
-        if (twin := self._displaced()) and twin not in taken:
-            wanted = [twin if name == "1" else name for name in wanted]
+        if (renamed := self._column_headed_1()) and renamed not in taken:
+            wanted = [renamed if name == "1" else name for name in wanted]
         if present.issuperset(wanted):
             return list(wanted)
         alike, claimed = dict[str, list[str]](), set(taken)
@@ -77,8 +77,8 @@ class Source:
             raise self._absence(absent)
         return [each[0] for each in found]
 
-    def _displaced(self) -> str | None:
-        """The column that the header calls 1, if a saved index goes by that number."""
+    def _column_headed_1(self) -> str | None:
+        """In the header ",0,1", the unnamed index takes the name "1" from the third column."""
         renamed = (name for name in self.names if name.startswith("1 ("))
         return next(renamed, None) if "1" in self.unnamed else None
 

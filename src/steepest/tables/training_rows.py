@@ -34,7 +34,7 @@ from .target import (
 from .typed import as_floats, typed_table
 
 _REMEDIES = "missing", "column_types"
-_FIRST_BATCHES = 4
+_FIRST_BATCHES = 4  # Of a table that is read in chunks, these show the classes.
 _ATTACHED = "given as "  # Starts the name of a column that was given beside the table.
 _NO_FEATURES = {"groups": "the groups", "sample_weight": "the weights"}
 
@@ -92,6 +92,7 @@ class TrainingTable:
         self.validation: Batch | None = None
         self.has_groups, self.has_time = roles["groups"] is not None, roles["time"] is not None
         self.rows = self._unlabelled = 0
+        # The roles, such as y or groups, that a column of the table fills.
         named = {role: name for role, name in roles.items() if isinstance(name, str)}
         if len(set(named.values())) < len(named):
             raise ReadError(f"One column cannot play two parts, as here: {named}.")

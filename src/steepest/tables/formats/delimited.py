@@ -26,6 +26,7 @@ from .lines import (
     Expected,
     Row,
     guess_separator,
+    is_stray_comment,
     ragged_row,
     rows_of,
     split,
@@ -33,7 +34,6 @@ from .lines import (
 from .text_file import TextFile
 
 _BATCH_CELLS = 1 << 20
-_COMMENT = re.compile(r"\s*#(\W|$)")  # Among the rows, #1 or #ff0000 is more likely a cell.
 
 
 def open_text(text: TextFile, given: TableFile, expected: Expected) -> Source:
@@ -130,7 +130,7 @@ class _Body:
         for row in self._rows():
             if len(row.cells) == width or (width == 1 and not row.cells):
                 yield row.cells or [""]
-            elif not (row.is_blank or _COMMENT.match(row.cells[0])):
+            elif not (row.is_blank or is_stray_comment(row, width, self.separator)):
                 raise ragged_row(self.text.label, row, width, self.separator)
 
     def find_line(self, place: int, value: Any) -> str:
@@ -157,6 +157,7 @@ class _Body:
 
     def _holds_rows(self, cell: str, place: int, width: int) -> bool:
         """Whether a cell's lines would be rows of the table, with digits where it has numbers."""
+        # Add the cells that would stand before its first line, and after its last.
         text = self.separator * place + cell.rstrip("\r\n") + self.separator * (width - 1 - place)
         rows = [line.split(self.separator) for line in text.splitlines()]
         # One comma on a second line is more likely an address than a row.

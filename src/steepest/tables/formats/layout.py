@@ -16,7 +16,7 @@ from ..errors import ReadError
 from ..parsing.cells import PADDING, blanked
 from ..parsing.numbers import ANY_NUMBER, unadorned
 from ..source import folded
-from .lines import WHITE_SPACE, Expected, Row, is_number, longest_run, ragged_row
+from .lines import WHITE_SPACE, Expected, Row, is_number, is_stray_comment, longest_run, ragged_row
 
 _DATE = r"^\d{1,4}[-/.年]\d\d?([-/.月]\d|$)|^\d\d?:\d\d|^\d\d?[- ][A-Za-z]{3,9}[- ]\d\d"
 _SAMPLE_CELLS, _SAMPLE_ROWS = 20_000, 100
@@ -40,10 +40,19 @@ def _classify(rows: Sequence[Row], width: int, missing: Collection[str]) -> np.n
     return np.asarray(classes).reshape(len(rows), width)
 
 
+def _without_stray_comments(rows: list[Row], separator: str) -> list[Row]:
+    """Once the table has begun, a comment must not cut its run of rows short."""
+    width = len(rows[longest_run(rows).start].cells)
+    begun = (n for n, row in enumerate(rows) if len(row.cells) == width and not row.is_comment)
+    top = next(begun, len(rows))
+    return rows[:top] + [row for row in rows[top:] if not is_stray_comment(row, width, separator)]
+
+
 class Sample:
     """A file's first rows, each judged by what it holds in the table's columns of quantities."""
 
     def __init__(self, label: str, rows: list[Row], separator: str, expected: Expected) -> None:
+        rows = _without_stray_comments(rows, separator)
         self._label, self._rows, self._separator, self._expected = label, rows, separator, expected
         self._run = run = longest_run(rows)
         self._width = width = len(rows[run.start].cells)

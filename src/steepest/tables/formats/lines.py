@@ -59,6 +59,13 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.match(cell.strip(PADDING)))
 
 
+def is_stray_comment(row: Row, width: int, separator: str) -> bool:
+    """A comment among a table's rows. Outside aligned columns, #1 or #ff0000 may start a row."""
+    if len(row.cells) == width or not row.is_comment:
+        return False
+    return separator == WHITE_SPACE or not row.cells[0].lstrip()[1:2].isalnum()
+
+
 def split(
     lines: Iterable[str],
     separator: str,

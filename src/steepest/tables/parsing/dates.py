@@ -57,15 +57,12 @@ class WrittenDates:
         def number(name: str) -> ndarray:
             return _numbers(part(name))
 
+        # The date's three parts are called a, b and c, in the order in which they are written.
         self.numbers = np.array([number(name) for name in "abc"])
         self._named = [np.asarray(pc.ascii_is_alpha(part(name))) for name in "ab"]
         self._lengths = [np.asarray(pc.binary_length(part(name))) for name in "abc"]
-        hour, minute, second, half = (
-            number("hour"),
-            number("minute"),
-            number("second"),
-            part("half"),
-        )
+        hour, minute, second = map(number, ("hour", "minute", "second"))
+        half = part("half")  # "am", "pm" or empty.
         self._real_time = (hour <= 24) & (minute < 60) & (second <= 60)
         hour = np.where(np.asarray(pc.equal(half, "")), hour, hour % 12)
         hour += 12 * np.asarray(pc.equal(half, "pm"))
@@ -77,6 +74,7 @@ class WrittenDates:
     def _arrange(self, order: str) -> tuple[ndarray, ndarray, ndarray, ndarray]:
         """Each date's year, month and day, and how many digits its year has."""
         (a_named, b_named), (a_length, b_length, c_length) = self._named, self._lengths
+        # Each order gives the places of the year, the month and the day among a, b and c.
         year_first, month_first, day_first, month_alone = (0, 1, 2), (2, 0, 1), (2, 1, 0), (1, 0, 2)
         # A leading year of four digits, or a month's name, settles the order by itself.
         settled = [(b_length == 4) & ~b_named & (c_length == 0), a_named, a_length == 4, b_named]
