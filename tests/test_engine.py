@@ -139,6 +139,30 @@ def test_any_shape_matches_the_twin(sizes, rows, activation, loss, filled, spars
     assert_close(network.cost(stored, Y), plain, dtype)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("classes", [3, 31, 64, 65, 79, 300])
+def test_class_numbers_match_the_twin_on_their_one_hot_rows(classes, dtype):
+    rng = np.random.default_rng(classes)
+    shape, parameters, X, Y = problem(rng, [6, 20, classes], "tanh", "softmax", 71)
+    shape.split(parameters)[-1][-1] -= 30  # Every logit lies below the zeros of the padding.
+    objective, weights = Objective("softmax", 0, 0.5, 0.1), rng.random(71)
+    numbers = Y.argmax(axis=1)[:, None]
+    cost, gradient = engine_gradient(shape, parameters, X, numbers, objective, dtype, weights)
+    expected = naive.cost_and_gradient(shape, parameters, X, Y, objective, weights)
+    assert_close(cost, expected[0], dtype)
+    assert_close(gradient, expected[1], dtype)
+
+
+def test_a_class_number_out_of_range_writes_nothing_out_of_bounds():
+    shape, parameters, X, _ = problem(np.random.default_rng(0), [6, 100], "tanh", "softmax", 4)
+    wrong, nearest = np.array([[-1e9, 1e9, np.nan, 100], [0, 99, 0, 99]])[..., None]
+    gradients = (
+        engine_gradient(shape, parameters, X, numbers, Objective("softmax"), DTYPES[1])[1]
+        for numbers in (wrong, nearest)
+    )
+    assert_array_equal(*gradients)
+
+
 def test_a_narrow_last_layer_on_any_number_of_rows():
     objective = Objective("softmax")
     for rows in range(1, 41):

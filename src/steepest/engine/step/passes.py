@@ -13,6 +13,7 @@ from ..products.transposed import multiply_transposed, transpose
 from ..rules.activations import activate
 from ..rules.dropout import drop
 from ..rules.losses import apply_loss
+from ..rules.many_classes import apply_softmax_loss, has_many_classes
 from ..vectors import (
     Array,
     Record,
@@ -103,12 +104,16 @@ def _rows_if_present(matrix: Array, rows: slice) -> Array:
     return either(matrix.rows > 0, matrix[rows], matrix)
 
 
+def _chunks(rows: slice) -> Iterator[slice]:
+    for top in loop(rows.start, rows.stop, LOSS_ROWS):
+        yield slice(top, minimum(top + LOSS_ROWS, rows.stop))
+
+
 def logit_chunks(buffers: Buffers, rows: slice) -> Iterator[tuple[slice, Array]]:
     """A loop over a few rows at a time, and their logits, of shape (outputs, those rows)."""
     layers, scratch, last = buffers.layers, buffers.scratch, buffers.layers[-1]
-    for top in loop(rows.start, rows.stop, LOSS_ROWS):
-        chunk = slice(top, minimum(top + LOSS_ROWS, rows.stop))
-        logits = buffers.private.view(buffers.job.logits)[:, : chunk.stop - top]
+    for chunk in _chunks(rows):
+        logits = buffers.private.view(buffers.job.logits)[:, : chunk.stop - chunk.start]
         for is_transposed in cases(last.transposed, (False, True)) if buffers.trains else (False,):
             if is_transposed:
                 inputs = scratch.view(layers[-2].values)[chunk]
@@ -123,12 +128,24 @@ def take_loss(buffers: Buffers, examples: Examples, indices: Array, rows: slice)
     job, private = buffers.job, buffers.private
     losses = private.view(job.row_losses)[0][: rows.stop - rows.start]
     targets = private.view(job.targets)[: examples.targets.columns]
-    for chunk, logits in logit_chunks(buffers, rows):
+    outputs = buffers.scratch.view(buffers.layers[-1].values)  # The deltas take their place.
+
+    def gather(chunk: slice) -> Array:
+        """Fill ``targets`` for some rows, and return the rows' weights."""
         samples = slice(chunk.start - rows.start, chunk.stop - rows.start)
         gather_targets(examples, indices[samples], targets, losses[samples])
-        apply_loss(job, logits, targets, losses[samples])
-        if buffers.trains:
-            transpose(logits, buffers.scratch.view(buffers.layers[-1].deltas)[chunk])
+        return losses[samples]
+
+    is_many = has_many_classes(job, outputs, examples.targets)
+    for many_classes in cases(is_many, (False, True)) if buffers.trains else (False,):
+        if many_classes:
+            for chunk in _chunks(rows):
+                apply_softmax_loss(job, outputs[chunk], targets[0], gather(chunk))
+        else:
+            for chunk, logits in logit_chunks(buffers, rows):
+                apply_loss(job, logits, targets, gather(chunk))
+                if buffers.trains:
+                    transpose(logits, outputs[chunk])
     return losses
 
 

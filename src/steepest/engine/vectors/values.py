@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -112,13 +113,18 @@ class Value:
         assert self.lanes
         return Value(ir.Constant(self._shaped(INT32), list(range(self.lanes))))
 
+    def reduced(self, combine: Callable[[Value, Value], Value]) -> Value:
+        """The lanes combined into one number, such as their largest."""
+        assert self.lanes
+        result = self
+        for level in range(self.lanes.bit_length() - 1):
+            partners = [lane ^ 1 << level for lane in range(self.lanes)]
+            result = combine(result, shuffle(result, result, partners))
+        return Value(builder.get().extract_element(result.ir, INT32(0)))
+
     def sum(self, element: ir.Type = FLOAT64) -> Value:
         """The sum of the lanes."""
-        assert self.lanes
-        total = self.astype(element)
-        for level in range(self.lanes.bit_length() - 1):
-            total += shuffle(total, total, [lane ^ 1 << level for lane in range(self.lanes)])
-        return Value(builder.get().extract_element(total.ir, INT32(0)))
+        return self.astype(element).reduced(Value.__add__)
 
     def _shaped(self, element: ir.Type) -> ir.Type:
         return ir.VectorType(element, self.lanes) if self.lanes else element
