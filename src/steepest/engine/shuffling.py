@@ -4,7 +4,18 @@ import numpy as np
 from numba.core import cgutils
 from numpy import ndarray
 
-from .vectors import INT64, Array, Value, Variable, entry_point, integer, kernel, loop, where
+from .vectors import (
+    INT64,
+    Array,
+    Value,
+    Variable,
+    entry_point,
+    integer,
+    kernel,
+    loop,
+    loop_while,
+    minimum,
+)
 from .vectors.values import builder
 
 _FEW = 3000  # NumPy is as quick for so few.
@@ -17,15 +28,17 @@ def _swap_from_end(order: Array, draws: Array) -> Value:
     As in NumPy, a draw is cut to as many bits as the place has, and is rejected if it exceeds the
     place. Here a rejected draw swaps the entry with itself, since a branch would be mispredicted.
     """
-    place = Variable(order.rows - 1)
-    for draw in loop(0, draws.rows):
-        last = place.value
-        mask = integer(-1) >> Value(builder.get().ctlz(last.ir, cgutils.true_bit))
-        other = draws[draw].astype(INT64) & mask
-        accepted = other <= last
-        other = where(accepted, other, last)
-        order[last], order[other] = order[other], order[last]
-        place.value = last - accepted
+    place, used = Variable(order.rows - 1), Variable(integer(0))
+    for _ in loop_while(lambda: used.value < draws.rows):
+        mask = integer(-1) >> Value(builder.get().ctlz(place.value.ir, cgutils.true_bit))
+        # The place keeps its number of bits for at least so many draws.
+        stop = minimum(used.value + place.value - (mask >> 1), draws.rows)
+        for draw in loop(used.value, stop):
+            last, drawn = place.value, draws[draw].astype(INT64) & mask
+            other = minimum(drawn, last)
+            order[last], order[other] = order[other], order[last]
+            place.value = last - (drawn <= last)
+        used.value = stop
     return place.value + 1
 
 

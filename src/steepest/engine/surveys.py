@@ -146,6 +146,8 @@ def _add_rows(X: Array, weights: Array, centre: Array, totals: Array) -> None:
         first, second = Variable(middle.like(0)), Variable(middle.like(0))
         for row in loop(0, rows):
             x, weight = X.masked_vector(inside, row, column), weights[row]
+            # The next group of rows is fetched in the order of memory, which is much the quickest.
+            X.prefetch(rows, column * rows + row * X.lanes)
             flaws.value += x - x
             with when(weight > 0):
                 low.value, high.value = minimum(low.value, x), maximum(high.value, x)

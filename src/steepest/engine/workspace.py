@@ -162,7 +162,7 @@ class Workspace:
     ) -> ndarray:
         """Train for some epochs, and return each one's mean loss.
 
-        orders      (epochs, rows): which examples each epoch visits, in order
+        orders      (epochs, rows): which examples each epoch visits, in order, none twice
         rates       a learning rate for each step of each epoch
         first_step  how many steps came before, which Adam and dropout need
         report      hears how many rows have been visited so far
