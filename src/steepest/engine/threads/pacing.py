@@ -18,7 +18,8 @@ _FIRST_WAIT, _QUICK_STEP = 0.015, 10e-6
 # Helpers start slowly, so they may fall behind by a share of the fit's time, within these limits.
 _LEAST_GRACE, _MOST_GRACE, _GRACE_SHARE = 0.0002, 0.003, 0.04
 _MOST_LEAD = 0.002  # Old gains excuse a hiccup, but not a change.
-_STEPS_A_TRIAL = 100  # A trial of fewer threads takes a whole step, which may be long.
+# A trial of fewer threads takes a whole slow step, so it waits for the time of this many.
+_STEPS_A_TRIAL = 100
 # Even with no idle core a trial comes this often, since the others' work may have low priority.
 _WAIT_WHILE_BUSY = 0.25
 
@@ -58,10 +59,11 @@ class Pacer:
             rested = self._clock - self._last_used[count]
             if count == self._threads or rested < self._wait[count]:
                 continue
-            extra = count - self._threads
-            if extra < 0 and rested > _STEPS_A_TRIAL * self._pace[self._threads] * self._step_rows:
-                return count
-            if extra > 0 and (rested > _WAIT_WHILE_BUSY or idle_cores() >= extra):
+            if count < self._threads:
+                slower_step = self._pace[self._threads] * self._step_rows * self._threads / count
+                if rested > _STEPS_A_TRIAL * slower_step:
+                    return count
+            elif rested > _WAIT_WHILE_BUSY or idle_cores() >= count - self._threads:
                 return count
         return None
 
