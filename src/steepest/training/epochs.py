@@ -14,8 +14,9 @@ from .sources import Source
 from .state import Hooks, Recipe, State
 from .stopping import RATE_CUT, end_epoch, restore_best
 
-# Short epochs go to the engine several at a time, up to this many rows.
-_ROWS_IN_A_CALL = 20_000
+# Short epochs go to the engine several at a time, up to so many multiplications, or about 30 ms.
+# Ctrl-C loses the record of a call's epochs. A row counts as more than it is, to bound their order.
+_WORK_IN_A_CALL, _LEAST_WORK_A_ROW = 2_000_000_000, 10_000
 
 
 def run_epochs(
@@ -57,7 +58,8 @@ def _run(
     workspace = state.workspace(network, recipe, source.density)
     workspace.load(network.parameters)
     watched = bool(hooks.validate or hooks.after_epoch)
-    room = 1 if watched or not source.in_memory else _ROWS_IN_A_CALL // source.rows
+    epoch_work = source.rows * max(network.parameters.size, _LEAST_WORK_A_ROW)
+    room = 1 if watched or not source.in_memory else _WORK_IN_A_CALL // epoch_work
     try:
         with workspace.team:
             while state.epoch < until and not state.stopped:
