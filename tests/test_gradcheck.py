@@ -203,6 +203,32 @@ def test_an_array_that_f_does_not_depend_on_is_correct():
     assert_gradient(lambda p: f(p["used"]) + np.maximum(p["dead"], 0).sum(), gradient, x)
 
 
+@pytest.mark.parametrize("factor", [1, 2, -1])
+def test_a_layer_fainter_than_rounding_is_not_taken_for_an_unused_one(factor):
+    report = check_gradient(
+        lambda p: f(p["plain"]) + 1e-20 * np.sin(p["faint"]).sum(),
+        lambda p: {"plain": grad(p["plain"]), "faint": factor * 1e-20 * np.cos(p["faint"])},
+        {"plain": POINT, "faint": np.ones(2)},
+    )
+    assert [part.verdict for part in report.parts] == ["correct", "inconclusive"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_gradient_that_is_only_rounding_residue_is_correct(seed):
+    """Centring cancels the bias, as batch normalisation does."""
+    rng = np.random.default_rng(seed)
+
+    def centred(p):
+        return p["z"] + p["bias"] - (p["z"] + p["bias"]).mean()
+
+    def gradient(p):
+        slopes = np.cos(centred(p)) - np.cos(centred(p)).mean()
+        return {"z": slopes, "bias": slopes.sum(keepdims=True)}
+
+    x = {"z": rng.normal(size=9), "bias": rng.normal(size=1)}
+    assert_gradient(lambda p: np.sin(centred(p)).sum(), gradient, x)
+
+
 def test_a_small_gap_is_reported_as_small():
     report = str(check_gradient(f, lambda x: (1 + 3e-6) * grad(x), POINT))
     assert "by only 3e-06 of its size" in report and "too large by only 3e-06" in report

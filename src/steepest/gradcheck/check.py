@@ -91,7 +91,7 @@ def _scales(
     for name, span in spans.items():
         claimed = float(abs(gradient[span]).max())
         seen = max(trial.slope.secant / len(trial.entries) ** 0.5 for trial in trials[name])
-        if claimed > rounding:
+        if claimed > rounding or (claimed and search.is_steady(span)):
             scales[name] = max(claimed, seen)
         else:
             # Zero is claimed. Far off, a dead layer comes to life but a faint one stays faint.
@@ -105,7 +105,7 @@ def _conclude(parts: tuple[Part, ...]) -> tuple[Verdict, str]:
         return "wrong", f"the gradient disagrees with finite differences{size}."
     if unclear := [part.name for part in parts if part.verdict == "inconclusive"]:
         return "inconclusive", (
-            f"f is too noisy or jagged here to measure its slope along {', '.join(unclear)}. "
+            f"f is too noisy, jagged or flat here to measure its slope along {', '.join(unclear)}. "
             "Try float64, or another point."
         )
     return "correct", "the gradient agrees with finite differences."

@@ -37,6 +37,7 @@ class Problem:
 
     def __init__(self, f: Callable[[Any], Any], grad: Any, x: Any) -> None:
         self._f, self._grad, self._container = f, grad, _container_of(x)
+        self.has_gradient_function = callable(grad)
         try:
             self.arrays = {name: as_floats(array) for name, array in self._named(x).items()}
         except (ValueError, TypeError) as error:
@@ -91,7 +92,7 @@ class Problem:
         return np.full(len(flat), np.nan)
 
     def gradient_at(self, flat: ndarray) -> ndarray:
-        given = self._grad(self._unflat(flat)) if callable(self._grad) else self._grad
+        given = self._grad(self._unflat(flat)) if self.has_gradient_function else self._grad
         given = self._named(given)
         if set(given) != set(self.arrays):
             raise MisshapenGradient(

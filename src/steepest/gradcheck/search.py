@@ -14,6 +14,7 @@ from .slope import MARGIN, Trial, measure_slope
 _FEW_IN_ALL, _FEW_IN_AN_ARRAY = 300, 16
 _GROUPS, _LEAST_GROUPS = 16, 4
 _BISECTIONS, _SAMPLES, _NEIGHBOURS = 4, 12, 16
+_NUDGE = 1e-6  # As a share of each entry: a few roundings of float32.
 
 
 class Search:
@@ -62,6 +63,15 @@ class Search:
         rise = max((each for each in rises if np.isfinite(each)), default=0.0)
         # Rounding inside f grows with the entries, so the allowance for it does too.
         return max(0.0, rise - 10 * step * self._noise.coarse) / float(np.linalg.norm(move))
+
+    def is_steady(self, span: slice) -> bool:
+        """Whether a tiny claimed gradient is real. Rounding residue changes at the least nudge."""
+        if not self._problem.has_gradient_function:
+            return False
+        x, claimed = self._problem.x, self._gradient[span]
+        nudges = (_NUDGE * self._rng.standard_normal(len(x)) for _ in range(_NEIGHBOURS))
+        nearby = (self._problem.gradient_near(x * (1 + nudge))[span] for nudge in nudges)
+        return all(abs(each - claimed).max() < abs(claimed).max() / 2 for each in nearby)
 
     def _ties(self, singles: list[Trial]) -> list[Trial]:
         """Equal entries that tie for a maximum each have a kink, but none when they move as one."""

@@ -103,7 +103,8 @@ def measure_slope(
                 found = Slope(value, error, kink, step, 0.0, up + down > 0)
                 if abs(found.value - best.value) > found.width + best.width:
                     break
-                secant = max(secant, (abs(up) + abs(down) - 10 * noise) / (2 * step))
+                allowance = 10 * noise * max(1, step)  # Rounding inside f grows with the entries.
+                secant = max(secant, (abs(up) + abs(down) - allowance) / (2 * step))
                 if found.width < best.width:
                     best = found
                 precise = best.error < 2 * _RELATIVE_TOLERANCE * abs(best.value)
