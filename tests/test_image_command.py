@@ -39,6 +39,7 @@ def test_a_folder_from_training_to_predictions(run):
     shown = run("train", "set", "--effort", 0.05, "--report", "r.html").stdout
     for phrase in ("600 images of 8×8", "Skipped 1 stray file", "chosen by a race", "60 held-out"):
         assert phrase in shown
+    assert "Classes: 0, 1, 2," in shown
     assert printed_accuracy(shown) > 0.9 and accuracy(run, "set.safetensors", "set") > 0.95
     assert "How the training images were warped" in Path("r.html").read_text(encoding="utf-8")
 
@@ -70,6 +71,9 @@ def test_copies_do_not_flatter_the_score(run):
     np.savez("set.npz", X_train=IMAGES[:400], y_train=labels[:400], X_test=IMAGES, y_test=labels)
     shown = run("train", "set.npz", *longer).stdout
     assert "leaves out 400 test images" in shown and "On 200 held-out test images" in shown
+    np.savez("set.npz", X_train=IMAGES, y_train=labels, X_test=IMAGES, y_test=labels)
+    shown = run("train", "set.npz", *longer).stdout
+    assert "On 60 held-out images" in shown and printed_accuracy(shown) < 0.7
 
 
 def test_a_test_part_is_scored_and_steers_nothing(run):

@@ -6,6 +6,7 @@ import tracemalloc
 import drawings
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 from conftest import python
 from sklearn.model_selection import cross_val_score
@@ -118,10 +119,51 @@ def test_any_units_and_layout_train(form):
     assert fitted.score(form(IMAGES[1200:]), LABELS[1200:]) > 0.8
 
 
+@pytest.mark.parametrize("trained", [bool, int, float])
+def test_masks_of_any_type_get_the_same_answer(trained):
+    masks = IMAGES > 100
+    fitted = quick().fit(masks.astype(trained), LABELS)
+    scores = {fitted.score(masks.astype(given), LABELS) for given in (bool, np.uint8, float)}
+    assert len(scores) == 1 and min(scores) > 0.85
+
+
+DEEP = IMAGES.astype(np.uint16) * 257
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [(IMAGES, DEEP), (DEEP, IMAGES), (IMAGES / 127.5 - 1, IMAGES), (IMAGES / 15, IMAGES)],
+)
+def test_integers_in_other_units_are_refused(trained, given):
+    with pytest.raises(ValueError, match="Give the images in those units"):
+        quick(max_iter=1).fit(trained, LABELS).predict(given)
+
+
+def test_one_faulty_pixel_or_a_dark_image_is_not_taken_for_other_units(model):
+    images = IMAGES[:9].astype(int)
+    images[0, 0, 0], images[1] = 60_000, images[1] > 100
+    together = model.predict_proba(images)
+    np.testing.assert_allclose(together[2:], model.predict_proba(IMAGES[2:9]), atol=1e-5)
+    np.testing.assert_allclose(together[1:2], model.predict_proba(images[1]), atol=1e-5)
+
+
+@pytest.mark.parametrize("prefix", ["pixel", "feature "])
+def test_a_frames_columns_are_matched_by_name(prefix, model, tmp_path):
+    frame = pd.DataFrame(IMAGES.reshape(-1, 64)).add_prefix(prefix)
+    shuffled, expected = frame.sort_index(axis=1), model.predict_proba(IMAGES)
+    quick().fit(shuffled if prefix == "pixel" else frame, LABELS).save(tmp_path / "m")
+    loaded = steepest.load(tmp_path / "m")
+    for given in (IMAGES, frame, shuffled.assign(id=7)):
+        np.testing.assert_allclose(loaded.predict_proba(given), expected, atol=1e-5)
+    assert loaded.score(shuffled, LABELS) == model.score(IMAGES, LABELS)
+    with pytest.raises(ValueError, match="lacks the column"):
+        loaded.predict(frame.rename(columns={f"{prefix}5": "other"}))
+
+
 def test_pixels_in_other_units_or_shapes_are_refused(model):
-    with pytest.raises(ValueError, match="Divide them by 255"):
+    with pytest.raises(ValueError, match="or floats from 0 to 1"):
         model.predict(IMAGES + 0.5)
-    with pytest.raises(ValueError, match="trained on floats that reach 240"):
+    with pytest.raises(ValueError, match="takes pixels that reach 240"):
         quick(max_iter=1).fit(1.0 * IMAGES, LABELS).predict(IMAGES / 255)
     with pytest.raises(ValueError, match="takes images of 8×8"):
         model.predict(IMAGES.reshape(-1, 4, 16))

@@ -53,10 +53,31 @@ def test_every_saved_form_reads_as_the_plain_one(name, shape, tmp_path):
     picture, options = SAVED_FORMS[name]
     picture.save(tmp_path / name, **options)
     PLAIN.save(tmp_path / "plain.png")
-    plain, other = read_as([tmp_path / "plain.png", tmp_path / name], shape).astype(int)
+    stack = read_as([tmp_path / "plain.png", tmp_path / name], shape)
+    plain, other = stack.astype(int) if stack.dtype == np.uint8 else (255 * stack).round()
     assert abs(plain - other).mean() < 3
     assert shape != (48, 32) or (plain == GREY).all()
     assert read_pictures([tmp_path / name], None).shape[1:3] == (39, 26)
+
+
+def test_a_twelve_bit_picture_keeps_its_levels(tmp_path):
+    levels = np.arange(4096, dtype=np.uint16).reshape(64, 64)
+    Image.fromarray(levels).save(tmp_path / "camera.tif")
+    (read,) = read_pictures([tmp_path / "camera.tif"], (64, 64))
+    assert ((read * 65535).round() == levels).all()
+
+
+def test_pillow_images_are_read_as_their_files_are(tmp_path):
+    for name, (picture, options) in SAVED_FORMS.items():
+        picture.save(tmp_path / name, **options)
+    paths = [tmp_path / name for name in SAVED_FORMS]
+    model = ImageClassifier(warps="none", max_iter=1).fit(paths, np.arange(len(paths)) % 2)
+    for path in paths:
+        with Image.open(path) as picture:
+            size = picture.size
+            given = model.warp(picture), model.warp([picture])
+            assert picture.size == size
+        assert all(abs(1.0 * each - model.warp(path)).mean() < 3 for each in given)
 
 
 def test_white_ink_on_nothing_stays_visible(tmp_path):
@@ -118,6 +139,45 @@ def test_a_split_set_is_told_from_a_class_of_trains(tmp_path):
         "test",
         "train",
     ]
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "unlabelled"),
+    [
+        ("seg_train/seg_train", "seg_test/seg_test", "seg_pred/seg_pred"),
+        ("archive/data/training_set", "archive/data/test_set", "archive/data/single_prediction"),
+        ("Train Data", "val", "test/unknown"),
+        ("train", "test", "test1"),
+    ],
+)
+def test_the_parts_of_published_sets_are_found(train, test, unlabelled, tmp_path):
+    places = [f"{train}/a", f"{train}/b", f"{test}/b", unlabelled]
+    paths = drawings.write_pictures(tmp_path, [GREY] * 4, places)
+    training, testing = (folders.find_labelled(tmp_path, part) for part in ("train", "test"))
+    assert (training.paths, testing.paths) == (paths[:2], paths[2:3])
+    assert [*training.labels, *testing.labels] == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("places", "cause"),
+    [
+        (["bus", "train/2020", "train/2021"], "could be a class, or the training part"),
+        (["train", "train", "test"], "have no classes"),
+    ],
+)
+def test_parts_are_never_taken_for_classes_by_a_guess(places, cause, tmp_path):
+    drawings.write_pictures(tmp_path, [GREY] * 3, places)
+    with pytest.raises(ValueError, match=cause):
+        folders.find_labelled(tmp_path, "train")
+
+
+def test_python_warns_of_strays_and_matches_folders_to_numbered_classes(tmp_path):
+    images, labels = (each[:100] for each in drawings.digits())
+    drawings.write_pictures(tmp_path / "wrapper", images, labels)
+    (tmp_path / "wrapper/3/photo.heic").write_text("stray")
+    model = ImageClassifier(warps="none", max_iter=10, random_state=0).fit(images, labels)
+    with pytest.warns(UserWarning, match="Skipped 1 stray file"):
+        assert model.score(tmp_path) == model.score(images, labels) > 0.9
 
 
 def test_a_folder_trains_and_predicts_as_its_arrays_do(tmp_path):

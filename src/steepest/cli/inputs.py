@@ -30,7 +30,7 @@ class TableInput:
         if self._is_tabular:
             schema = fitted.schema
         elif hasattr(fitted, "mlp"):
-            schema, self._order = schema_for(file, fitted.mlp.reader.width, fitted.mlp.origin)
+            schema, self._order = schema_for(file, fitted.mlp)
         else:
             schema = Schema.of_numbers(fitted.network.sizes[0], fitted.names)
         self.reader = Reader(schema, file, threads_to_read(Path(file.path)), target)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..images.fitted import FittedImages
-from ..images.held_out import set_aside, without_copies
+from ..images.held_out import label_numbers, set_aside, without_copies
 from ..images.pixels import as_stack, shape_text
 from ..images.sets import Images
 from ..images.settings import Settings, check_settings
@@ -21,6 +21,8 @@ from .images import has_test_part, layer_sizes, read_images, read_pixel_table
 from .keeping import train_and_save
 from .options import Reading, Training
 from .scores import show_scores
+
+_LISTED = 10  # Class names, so that a folder that was misread shows at once.
 
 
 def _settings(training: Training, options: ImageOptions) -> Settings:
@@ -90,6 +92,7 @@ def train_on_images(
     shape = as_stack(images.pixels[:1], settings.image_shape).shape[1:]
     amount = count(len(images.pixels), "image")
     tell(f"{name}: {amount} of {shape_text(shape)}, in {len(classes)} classes.")
+    tell(f"Classes: {', '.join(map(str, classes[:_LISTED]))}{', ...' * (len(classes) > _LISTED)}")
     origin, held = images.origin, _test_images(data, validation, shape, training, reading)
     for remark in images.remarks + (held.remarks if held else ()):
         tell(remark)
@@ -97,12 +100,11 @@ def train_on_images(
         given, held, kind = held, without_copies(held, images), "held-out test image"
         if copies := len(given.pixels) - len(held.pixels):
             tell(f"The score leaves out {count(copies, 'test image')} that training has too.")
-    else:
+    if not (held and len(held.pixels)):
         (images, held), kind = set_aside(images, training.seed), "held-out image"
-    places = {str(label): place for place, label in enumerate(classes)}
-    true = np.array([places.get(str(label), -1) for label in held.known_labels], int)
-    if strangers := int((true < 0).sum()):
-        tell(f"Counted as wrong {count(strangers, kind)} with a label that is not trained on.")
+    true = label_numbers(held.known_labels, classes)
+    if unknown := int((true < 0).sum()):
+        tell(f"Counted as wrong {count(unknown, kind)} with a label that is not trained on.")
 
     def ready(fitted: FittedImages, recipe: Recipe) -> None:
         fitted.mlp.origin = origin or {}
@@ -120,7 +122,7 @@ def train_on_images(
 
     fitted, _ = train_and_save(fit, "ImageClassifier", settings._asdict(), data, training.output)
     if not len(true):
-        return say("There is no score: with one image in each class, none could be held out.")
+        return say("There is no score: the set has too few different images to hold any out.")
     outputs = fitted.predict(held.pixels, training.threads)
     heading, scores = f"On {count(len(true), kind)}:", Scorer(classes).add(true, outputs).scores()
     show_scores(heading, scores)

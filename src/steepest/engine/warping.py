@@ -4,7 +4,7 @@ An image is a flat row of entries, one for each channel of each pixel. Each entr
 read from its own place in the original, and so needs the four entries around that place. Reading
 from scattered places is the slow part. So each image is first rewritten with every entry beside
 its three neighbours, as four bfloat16 numbers in 64 bits, and one gather then fetches all four.
-bfloat16 holds any byte exactly. Floats are rounded, as distances from a level that lies among them.
+bfloat16 holds any byte exactly. Floats are rounded, so a common level is taken off them first.
 """
 
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Grid(NamedTuple):
 
 
 class Motions(NamedTuple):
-    """A stock of ways to move pixels, from which each image draws its own."""
+    """A table of ways to move pixels, from which each image draws its own."""
 
     # Shape (maps, 2, 3). A pixel at (x, y) is read from map @ (x, y, 1).
     maps: ndarray
@@ -70,10 +70,10 @@ def _vectors_of(row: Array) -> Iterator[tuple[Value, Value | None]]:
         yield whole, _as_words(row).zeros().lane_numbers() < row.shape[0] - whole
 
 
-def _round(image: Array, coming: Array, level: Value, rounded: Array) -> None:
-    """rounded = image − level, as bfloat16 in the upper half of 32 bits."""
+def _round(image: Array, upcoming: Array, level: Value, rounded: Array) -> None:
+    """rounded = image − level, as bfloat16 in the upper half of 32 bits. Prefetches a later one."""
     for i, mask in _vectors_of(image):
-        coming.prefetch(i)
+        upcoming.prefetch(i)
         pixels = image.vector(i, lanes=_LANES) if mask is None else image.masked_vector(mask, i)
         if image.itemsize == 1:
             pixels = pixels.astype(INT32) & 255

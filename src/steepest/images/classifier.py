@@ -6,13 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import column_or_1d
 
 from ..estimators.base import Estimator, fitted_attribute
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
 from ..training.targets import checked_weights
-from . import folders, pictures
+from . import inputs, pictures
+from .fitted import FittedImages
+from .held_out import label_numbers
 from .pixels import Shape, as_numbers, as_stack
 from .settings import Settings, check_settings
 from .train import Labelled, train
@@ -22,7 +25,7 @@ class ImageClassifier(ClassifierMixin, Estimator):
     """A fully connected network for small images, which it warps anew in every epoch.
 
     Images are a stack of shape (n, height, width) or (n, height, width, channels), flat rows, or
-    picture files: a folder, one file, or a list of files. Integers run from 0 to 255.
+    pictures: a folder, or one or more files or Pillow images. Integers run from 0 to 255.
 
     >>> from sklearn.datasets import load_digits
     >>> images, labels = load_digits().images, load_digits().target
@@ -35,7 +38,7 @@ class ImageClassifier(ClassifierMixin, Estimator):
     effort : how much to compute. 30 takes about 30 times as long, on a wider network.
     warps : "auto" chooses them by a short race on held-out training images. Otherwise "none", or
         amounts such as "shift=2,rotate=10,scale=0.1,elastic=0.7,flip", as text or as a dict.
-    image_shape : (height, width) or (height, width, channels). Picture files are resized to it,
+    image_shape : (height, width) or (height, width, channels). Pictures are resized to it,
         and flat rows are read as it. By default pictures shrink to 32×32, and rows are square.
     hidden_layer_sizes, learning_rate_init, batch_size, max_iter : as in ``MLPClassifier``. None
         sets them from ``effort`` and the number of images. The rate is the peak of one cycle.
@@ -116,15 +119,22 @@ class ImageClassifier(ClassifierMixin, Estimator):
         """
         settings = Settings(**self.get_params())
         check_settings(settings)
+        X, names = inputs.frame_rows(X, None) if hasattr(X, "columns") else (X, None)
         images, labels = self._labelled(X, y)
-        data, validation = (
-            Labelled(images, labels, checked_weights(sample_weight, len(images))),
-            None,
-        )
+        data = Labelled(images, labels, checked_weights(sample_weight, len(images)))
+        validation = None
         if X_val is not None:
             shape = as_stack(images[:1], self.image_shape).shape[1:]
-            validation = Labelled(*self._labelled(X_val, y_val, shape))
-        self._adopt(lambda: train(data, settings, validation=validation, checkpoint=checkpoint))
+            validation = Labelled(*self._labelled(X_val, y_val, shape, names))
+
+        def keep_names(fitted: FittedImages, _: object) -> None:
+            fitted.mlp.names = names
+
+        self._adopt(
+            lambda: train(
+                data, settings, validation=validation, checkpoint=checkpoint, ready=keep_names
+            )
+        )
         return self
 
     def predict(self, X: Any) -> ndarray:
@@ -140,7 +150,10 @@ class ImageClassifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy. Without ``y``, ``X`` is a folder that has a folder for each class."""
-        return super().score(*self._labelled(X, y, self.image_shape_), sample_weight)
+        images, labels = self._labelled(X, y, self.image_shape_, self._fitted().mlp.names)
+        true = label_numbers(labels, self.classes_)
+        predicted = self.predict_proba(images).argmax(axis=1)
+        return float(accuracy_score(true, predicted, sample_weight=sample_weight))
 
     def hidden_activations(self, X: Any, layer: int = -1) -> ndarray:
         """A hidden layer's activations, as features. The first is 0; the last, -1."""
@@ -162,24 +175,30 @@ class ImageClassifier(ClassifierMixin, Estimator):
         return fitted.apply(lambda rows: function(fitted.mlp, rows), self._images(X))
 
     def _images(self, X: Any) -> Any:
-        if not folders.names_files(X):
+        if hasattr(X, "columns"):
+            return inputs.frame_rows(X, self._fitted().mlp.names)[0]
+        if not inputs.are_pictures(X):
             return X
-        return pictures.read_as(folders.find(X).paths, self.image_shape_, self._threads)
+        return pictures.read_as(inputs.find_pictures(X)[0], self.image_shape_, self._threads)
 
     @property
     def _threads(self) -> int:
         return permitted_threads(self.n_jobs)
 
-    def _labelled(self, X: Any, y: Any, trained: Shape | None = None) -> tuple[ndarray, ndarray]:
-        """The training images; or, given their shape, the test images."""
-        if folders.names_files(X):
-            part = "test" if trained else "train"
-            found = folders.find_labelled(X, part) if y is None else folders.find(X)
-            y = found.labels if y is None else y
-            if trained:
-                X = pictures.read_as(found.paths, trained, self._threads)
+    def _labelled(
+        self, X: Any, y: Any, shape: Shape | None = None, names: list[str] | None = None
+    ) -> tuple[ndarray, ndarray]:
+        """Training images; or, given the model's ``shape`` and column ``names``, test images."""
+        if hasattr(X, "columns"):
+            X = inputs.frame_rows(X, names)[0]
+        elif inputs.are_pictures(X):
+            part = "test" if shape else "train"
+            found, labels = inputs.find_pictures(X, part if y is None else None)
+            y = labels if y is None else y
+            if shape:
+                X = pictures.read_as(found, shape, self._threads)
             else:
-                X = pictures.read_pictures(found.paths, self.image_shape, self._threads)
+                X = pictures.read_pictures(found, self.image_shape, self._threads)
         if y is None:
             raise ValueError("ImageClassifier requires y to be passed, unless X is a folder.")
         return as_numbers(X), column_or_1d(np.asarray(y), warn=True)

@@ -12,12 +12,11 @@ from ..mlp.fitted import FittedMLP
 from ..training.state import State
 from ..training.targets import Classes
 from . import source
-from .pixels import WHITE, Shape, as_numbers, shape_text
+from .pixels import Shape, as_numbers, shape_text
+from .units import Units
 from .warps import Warps
 
 _PIXELS_AT_ONCE = 1 << 22
-# Pixels that are this many times brighter or darker than training's are in other units.
-_OTHER_UNITS = 16
 
 
 @final
@@ -27,10 +26,7 @@ class FittedImages:
 
     mlp: FittedMLP
     shape: Shape
-    # Whether it was trained on integers, or on floats from 0 to 1. If so the network takes 0 to 1,
-    # and whole numbers are divided by 255. If not, all numbers are taken as they are.
-    reads_bytes: bool
-    brightest: float  # The largest magnitude in training, in the network's units.
+    units: Units
     warps: Warps = field(default_factory=Warps)
 
     @property
@@ -50,7 +46,7 @@ class FittedImages:
     ) -> ndarray:
         """Each image's gradient of one column of ``predict``, in the images' shape and units."""
         slopes = self.apply(lambda rows: self.mlp.input_gradient(rows, output, n_jobs), images)
-        return slopes.reshape(np.shape(images)) / self._unit(self._flat(images))
+        return slopes.reshape(np.shape(images)) / self.units.divisor(self._flat(images))
 
     def warped(self, images: Any, rng: np.random.Generator) -> ndarray:
         """Each image as training might have seen it, in the shape and units that it came in."""
@@ -58,59 +54,33 @@ class FittedImages:
         return source.warped(stack, self.warps, rng).reshape(np.shape(images))
 
     def apply(self, function: Callable[[ndarray], ndarray], images: Any) -> ndarray:
-        """``function`` of the network's input, some rows at a time, so that bytes stay bytes."""
+        """``function`` of the network's input. It goes in parts, to make no float copy of a set."""
         flat = self._flat(images)
-        unit, size = self._unit(flat), _PIXELS_AT_ONCE // flat.shape[1] + 1
+        divisor, size = self.units.divisor(flat), _PIXELS_AT_ONCE // flat.shape[1] + 1
         parts = (flat[start : start + size] for start in range(0, len(flat), size))
-        return np.concatenate([function(_divided(part, unit)) for part in parts])
+        return np.concatenate([function(_divided(part, divisor)) for part in parts])
 
     def rows(self, images: Any) -> ndarray:
         """The network's input."""
         flat = self._flat(images)
-        return _divided(flat, self._unit(flat))
+        return _divided(flat, self.units.divisor(flat))
 
     def _flat(self, images: Any) -> ndarray:
         array, entries = as_numbers(images), math.prod(self.shape)
-        mine = _squeezed(self.shape)
-        if _squeezed(array.shape[1:]) in (mine, (entries,)) or _squeezed(array.shape) == mine:
+        image = _squeezed(self.shape)
+        if _squeezed(array.shape[1:]) in (image, (entries,)) or _squeezed(array.shape) == image:
             return array.reshape(-1, entries)
         raise ValueError(
             f"The model takes images of {shape_text(self.shape)}, or rows of {entries:,} pixels, "
-            f"but got an array of shape {array.shape}."
+            f"but got an array of shape {array.shape}. Only files and Pillow images are resized."
         )
-
-    def _unit(self, flat: ndarray) -> int:
-        """What to divide these pixels by."""
-        if flat.dtype.kind != "f":
-            return WHITE if self.reads_bytes and flat.dtype.kind != "b" else 1
-        top = float(flat.max())
-        if not math.isfinite(top):
-            return 1  # The network refuses these.
-        if self.reads_bytes and top > min(1, 2 * self.brightest) and _are_whole(flat):
-            return WHITE
-        if self.reads_bytes and top > _OTHER_UNITS * max(1, self.brightest):
-            raise ValueError(
-                f"These pixels reach {top:.4g}, but the model takes floats from 0 to 1, or whole "
-                f"numbers from 0 to {WHITE}. Divide them by {WHITE}."
-            )
-        takes_more = not self.reads_bytes and self.brightest > _OTHER_UNITS
-        if takes_more and 0.5 < top <= 1 and not _are_whole(flat):
-            raise ValueError(
-                "These pixels reach only 1, but the model was trained on floats that reach "
-                f"{self.brightest:.4g}. Give them in those units."
-            )
-        return 1
-
-
-def _are_whole(flat: ndarray) -> bool:
-    return all((row == row.round()).all() for row in flat)
 
 
 def _squeezed(shape: Shape) -> Shape:
     return tuple(size for size in shape if size != 1)
 
 
-def _divided(flat: ndarray, unit: int) -> ndarray:
-    if unit == 1 and flat.dtype.kind == "f":
+def _divided(flat: ndarray, divisor: int) -> ndarray:
+    if divisor == 1 and flat.dtype.kind == "f":
         return flat
-    return np.divide(flat, unit, dtype=np.float32)
+    return np.divide(flat, divisor, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""Read picture files, of any size or mode, as small arrays of bytes."""
+"""Read picture files and Pillow images, of any size or mode, as a stack of small images."""
 
 import math
 import warnings
@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from ..support.memory import require_memory
 from ..support.threads import share_out
-from .pixels import Shape, height_width_channels, parse_shape, shape_text, with_channels_last
+from .pixels import WHITE, Shape, height_width_channels, parse_shape, shape_text, with_channels_last
 
 # A file's content decides its format, not its name. Pillow's other readers are never tried.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
@@ -26,65 +26,83 @@ _SAMPLE_PICTURES, _PICTURES_IN_A_PART = 200, 32
 _BYTES_WORTH_THREADS = 8000
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _TURNED_ON_ITS_SIDE = (5, 6, 7, 8)  # Values of the orientation tag.
+Picture = Path | Image.Image
 
 
-def read_pictures(paths: Sequence[Path], shape: Any, threads: int = 1) -> ndarray:
-    """A stack of bytes. The pictures decide the size and the channels, unless those are given."""
+def read_pictures(pictures: Sequence[Picture], shape: Any, threads: int = 1) -> ndarray:
+    """As ``read_as``, but the pictures decide the size and the channels, unless those are given."""
     with warnings.catch_warnings(action="ignore"):  # Pillow warns of metadata that we do not use.
-        shape = _typical_size(paths) if shape is None else parse_shape(shape)
-    stack = read_as(paths, (*shape, 3) if len(shape) == 2 else shape, threads)
+        shape = _typical_size(pictures) if shape is None else parse_shape(shape)
+    stack = read_as(pictures, (*shape, 3) if len(shape) == 2 else shape, threads)
     is_grey = len(shape) == 2 and all((image[..., :1] == image).all() for image in stack)
     return np.ascontiguousarray(stack[..., 0]) if is_grey else stack
 
 
-def read_as(paths: Sequence[Path], shape: Shape, threads: int = 1) -> ndarray:
-    """A stack of bytes in which each picture has just this shape."""
+def read_as(pictures: Sequence[Picture], shape: Shape, threads: int = 1) -> ndarray:
+    """A stack of bytes in which each picture has this shape.
+
+    If any picture has more than eight bits a pixel, the stack is of floats, and white is 1.
+    """
     height, width, channels = height_width_channels(shape)
     if len(shape) not in (2, 3) or channels not in _MODES:
         raise ValueError(f"Picture files cannot be read as images of {shape_text(shape)}.")
-    require_memory(len(paths) * math.prod(shape), f"{len(paths):,} pictures of {shape_text(shape)}")
-    stack = np.empty((len(paths), *shape), np.uint8)
-    images = with_channels_last(stack, shape)
+    require_memory(
+        len(pictures) * math.prod(shape), f"{len(pictures):,} pictures of {shape_text(shape)}"
+    )
+    stack: ndarray = np.empty((len(pictures), *shape), np.uint8)
+    images, deep = with_channels_last(stack, shape), dict[int, ndarray]()
 
     def read_part(start: int) -> None:
-        for place in range(start, min(start + _PICTURES_IN_A_PART, len(paths))):
-            with _opened(paths[place]) as picture:
+        for place in range(start, min(start + _PICTURES_IN_A_PART, len(pictures))):
+            with _opened(pictures[place]) as picture:
                 small = _shrunk(picture, (width, height), _MODES[channels])
-            images[place] = np.asarray(small).reshape(height, width, -1)
+            pixels = np.asarray(small).reshape(height, width, -1)
+            if small.mode == "F":
+                deep[place] = pixels
+            else:
+                images[place] = pixels
 
-    sizes = [path.stat().st_size for path in _sample(paths)]
+    sizes = [each.stat().st_size if isinstance(each, Path) else 0 for each in _sample(pictures)]
     threads = threads if np.mean(sizes) > _BYTES_WORTH_THREADS else 1
     with warnings.catch_warnings(action="ignore"):
-        share_out(read_part, range(0, len(paths), _PICTURES_IN_A_PART), threads)
+        share_out(read_part, range(0, len(pictures), _PICTURES_IN_A_PART), threads)
+    if deep:
+        stack = stack / np.float32(WHITE)
+        for place, pixels in deep.items():
+            with_channels_last(stack, shape)[place] = pixels
     return stack
 
 
-def _sample(paths: Sequence[Path]) -> Sequence[Path]:
-    return paths[:: len(paths) // _SAMPLE_PICTURES + 1]
+def _sample(pictures: Sequence[Picture]) -> Sequence[Picture]:
+    return pictures[:: len(pictures) // _SAMPLE_PICTURES + 1]
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(given: Picture) -> Iterator[Image.Image]:
     """Any failure, in opening the picture or in decoding it later, names the file."""
-    with path.open("rb") as file:
+    if isinstance(given, Image.Image):
+        given.load()  # Otherwise the quick way to decode a JPEG would shrink the caller's image.
+        yield given
+        return
+    with given.open("rb") as file:
         try:
             picture = Image.open(file, formats=_FORMATS)
             if picture.width * picture.height > _MOST_PIXELS:
                 raise Image.DecompressionBombError
             yield picture
         except Image.DecompressionBombError:
-            raise ValueError(f"{path} has more than {_MOST_PIXELS:,} pixels, the limit.") from None
+            raise ValueError(f"{given} has more than {_MOST_PIXELS:,} pixels, the limit.") from None
         except Image.UnidentifiedImageError:
-            raise ValueError(f"{path} is not a picture, or is damaged.") from None
+            raise ValueError(f"{given} is not a picture, or is damaged.") from None
         except (OSError, SyntaxError, ValueError, EOFError) as error:
-            raise ValueError(f"{path} is a damaged picture: {error}.") from error
+            raise ValueError(f"{given} is a damaged picture: {error}.") from error
 
 
-def _typical_size(paths: Sequence[Path]) -> Shape:
+def _typical_size(pictures: Sequence[Picture]) -> Shape:
     """The median height and width, shrunk in proportion."""
     sizes = []
-    for path in _sample(paths):
-        with _opened(path) as picture:
+    for each in _sample(pictures):
+        with _opened(each) as picture:
             # A PNG would be decoded whole in search of the tag, which cameras put in JPEGs.
             tags = picture.getexif() if "exif" in picture.info else {}
             turned = tags.get(ExifTags.Base.Orientation) in _TURNED_ON_ITS_SIDE
@@ -103,16 +121,16 @@ def _shrunk(picture: Image.Image, size: tuple[int, int], mode: str) -> Image.Ima
     picture = _as_seen(picture)
     if picture.size != size:
         picture = picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=4)
-    # Grey is copied to all three channels as it is stored, which is quicker than converting it.
-    return picture if (picture.mode, mode) == ("L", "RGB") else picture.convert(mode)
+    # NumPy copies grey to all three channels, which is quicker than Pillow's conversion.
+    is_ready = picture.mode == "F" or (picture.mode, mode) == ("L", "RGB")
+    return picture if is_ready else picture.convert(mode)
 
 
 def _as_seen(picture: Image.Image) -> Image.Image:
-    """Opaque grey or colour, of eight bits a channel."""
-    if picture.mode[0] in "IF":  # Pillow's own conversion would clip these, not scale them.
+    """Opaque grey or colour bytes; or, for more than eight bits, floats in which white is 1."""
+    if picture.mode[0] in "IF":  # A 12-bit camera's picture would keep only 16 levels as bytes.
         white = 1 if picture.mode == "F" else 2**16 - 1
-        levels = np.asarray(picture, np.float32) * (255 / white)
-        return Image.fromarray(levels.clip(0, 255).round().astype(np.uint8))
+        return Image.fromarray(np.asarray(picture, np.float32) / white)
     if not picture.has_transparency_data:
         return picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
     layer = picture.convert("RGBA")

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy import ndarray
 
+from ..mlp.fitted import FittedMLP
 from ..tables import (
     Column,
     Expected,
@@ -31,7 +32,7 @@ from .sets import Images
 
 # pixel7, pix_7 or px7 gives a pixel's place in the row; 3x5 or pixel_3_5 its line and column.
 _PIXEL_NAME = re.compile(r"(?:pixel|pix|px)[_. ]?(\d+)(?:_(\d+))?|(\d+)x(\d+)", re.IGNORECASE)
-# Fewer columns than this, named like px1 or 2x4, are more likely prices or timber.
+# Fewer columns than this, named like px1 or 2x4, are more likely to be prices or sizes.
 _LEAST_PIXELS = 16
 _LABEL_NAMES = ("y", "target", "label", "class")
 _Read = tuple[ndarray, ndarray, TrainingTable]  # The rows of pixels, their labels, and the reader.
@@ -58,7 +59,7 @@ def named_pixels(names: Sequence[str]) -> tuple[list[str], Shape | None]:
 
 
 def read(file: TableFile, target: str | None, asked: Any, threads: int) -> Images | None:
-    """None if nothing says that this table is of images, or if it has more to learn from."""
+    """None if nothing says that this table is of images, or if it has other features too."""
     if not asked and not _is_cheap_to_open(file):
         return None
     source = open_file(file, Expected([target] if target else []))
@@ -90,7 +91,7 @@ def read(file: TableFile, target: str | None, asked: Any, threads: int) -> Image
     del kinds[target]
     as_bytes = _read_bytes(source, pixels, target) if source.style else None
     rows, labels, table = as_bytes or _read_numbers(source, pixels, target, kinds, threads)
-    if not table.classifies:  # Many classes that go by numbers look like amounts.
+    if not table.classifies:  # The reader takes many numbered classes for a numeric target.
         if (labels != labels.round()).any():
             if asked:
                 raise ReadError(f"The labels in column {target!r} are not classes.", "target")
@@ -104,11 +105,12 @@ def read(file: TableFile, target: str | None, asked: Any, threads: int) -> Image
     return Images(rows.reshape(-1, *shape), labels, None, tuple(table.remarks()), origin)
 
 
-def schema_for(file: TableFile, entries: int, origin: dict[str, Any]) -> tuple[Schema, list[str]]:
+def schema_for(file: TableFile, model: FittedMLP) -> tuple[Schema, list[str]]:
     """How a model reads a new table: by its pixels' names, or as in training, or by position.
 
     Also gives the columns in the order of an image's row.
     """
+    entries, origin = model.reader.width, model.origin
     saved = Schema.from_json(origin["schema"]) if "schema" in origin else None
     names = open_file(file, part="test").names if _is_cheap_to_open(file) else []
     if len(pixels := named_pixels(names)[0]) == entries:
@@ -119,7 +121,7 @@ def schema_for(file: TableFile, entries: int, origin: dict[str, Any]) -> tuple[S
         return Schema(tuple(Column(name, "number") for name in pixels), target=target), pixels
     if saved:
         return saved, origin["pixels"]
-    return (schema := Schema.of_numbers(entries)), schema.names
+    return (schema := Schema.of_numbers(entries, model.names)), schema.names
 
 
 def _is_cheap_to_open(file: TableFile) -> bool:
@@ -137,7 +139,8 @@ def _label_among(names: list[str]) -> str | None:
 def _read_bytes(source: Source, pixels: list[str], target: str) -> _Read | None:
     """The quick way for text in which every pixel is a byte. None if one is not.
 
-    Only the labels go through the general reader, beside their rows' numbers.
+    Only the labels go through the general reader. A column of row numbers goes with them, to
+    show which rows it left out for lack of a label.
     """
     parts, cells = [], []
     for batch in source.batches([*pixels, target]):

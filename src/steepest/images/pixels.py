@@ -1,4 +1,4 @@
-"""Stacks of images: their shapes and their units."""
+"""Stacks of images, and their shapes."""
 
 import math
 from typing import Any
@@ -40,7 +40,7 @@ def has_channels_first(shape: Shape) -> bool:
 
 
 def height_width_channels(shape: Shape) -> Shape:
-    """Anything that is no picture counts as one line of pixels."""
+    """A shape of one axis, or of more than three, counts as one line of pixels."""
     if len(shape) not in (2, 3):
         return 1, math.prod(shape), 1
     return (*shape[1:], shape[0]) if has_channels_first(shape) else (*shape, 1)[:3]
@@ -54,6 +54,7 @@ def with_channels_last(rows: ndarray, shape: Shape) -> ndarray:
 
 
 def grid_of(shape: Shape) -> Grid:
+    """Where each entry of a flat row lies in the image, for the engine's warping."""
     (places,) = with_channels_last(np.arange(math.prod(shape)), shape)
     y, x, channel = np.unravel_index(places.argsort(axis=None), places.shape)
     # Along an axis of one pixel there is no neighbour, and the pixel stands in for it.

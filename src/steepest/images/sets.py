@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..support.words import count
 from . import folders
 from .idx import found_files, read_pair
 
@@ -20,7 +19,7 @@ class Images(NamedTuple):
     labels: ndarray | None
     files: list[str] | None = None
     remarks: tuple[str, ...] = ()  # What the user should know of the reading.
-    origin: dict[str, Any] | None = None  # What the model must keep, to read new data alike.
+    origin: dict[str, Any] | None = None  # Saved with the model, to read new tables alike.
 
     @property
     def known_labels(self) -> ndarray:
@@ -45,7 +44,7 @@ def is_pictures(path: Path) -> bool:
 
 
 def read(path: Path, part: str, shape: Any = None, threads: int = 1) -> Images | None:
-    """A set's "train" or "test" part; or None, if this is no set of images."""
+    """A set's "train" or "test" part; or None, if this is not a set of images."""
     if is_pictures(path):
         return read_picture_files(path, part, shape, threads)
     if is_idx_folder(path):
@@ -75,7 +74,7 @@ def has_test_part(path: Path) -> bool:
     if is_idx_folder(path):
         return found_files(path, "test") == 2
     if path.is_dir():
-        return bool(folders.part_of(path, "test"))
+        return "test" in folders.parts_of(path)
     if path.suffix.lower() != ".npz":
         return False
     from ..tables.formats.npz import parts_of
@@ -85,13 +84,10 @@ def has_test_part(path: Path) -> bool:
 
 
 def read_picture_files(path: Path, part: str | None, shape: Any, threads: int) -> Images:
-    """With a ``part``, those that lie in the folder of a class. Without, all of them."""
+    """A ``part``'s pictures, labelled by their folders; or, without one, every picture."""
     from . import pictures
 
     found = folders.find_labelled(path, part) if part else folders.find(path)
     read = pictures.read_pictures if part == "train" else pictures.read_as
-    files, remarks = list(map(folders.as_text, found.paths)), []
-    if found.skipped:
-        example = folders.as_text(found.skipped[0])
-        remarks.append(f"Skipped {count(len(found.skipped), 'stray file')}, such as {example}.")
-    return Images(read(found.paths, shape, threads), found.labels, files, tuple(remarks))
+    files = list(map(folders.as_text, found.paths))
+    return Images(read(found.paths, shape, threads), found.labels, files, found.remarks())

@@ -14,12 +14,12 @@ from ..training.state import Recipe, State
 from .pixels import Shape, as_stack, grid_of
 from .warps import Warps
 
-# Images are warped a slab at a time: enough to keep the threads busy, yet in the last-level cache.
+# Images are warped in slabs, large enough to keep the threads busy but small enough for the cache.
 _SLAB_BYTES = 12 << 20
 
 
 class ImageSet(NamedTuple):
-    """Labelled images as they are stored, with what it takes to show them to a network."""
+    """Training images as they are stored, with their scaling, targets and weights."""
 
     rows: ndarray  # One flat row for each image, of bytes or floats.
     shape: Shape
@@ -36,7 +36,7 @@ class ImageSet(NamedTuple):
 
 
 def warper_for(rows: ndarray, shape: Shape, warps: Warps) -> Warper:
-    """The stock of motions is always the same. Chance lies in each image's draw from it."""
+    """The table of motions has a fixed seed. Each image's choice from it is what is random."""
     grid = grid_of(shape)
     return Warper(rows, grid, warps.motions(grid, np.random.default_rng(0)))
 
@@ -68,6 +68,7 @@ class WarpedSource:
         rng = np.random.default_rng(state.rng.randint(2**32, size=2, dtype=np.int64))
         order, draws = rng.permutation(self._picks), self._warper.draw(self.rows, rng)
         warped_epochs = recipe.epochs * (1 - self._plain_end)
+        # A draw of zeros leaves an image as it is.
         draws[max(0, round((warped_epochs - state.epoch) * self.rows)) :] = 0
         width = self._slab.shape[1]
         size = max(1, _SLAB_BYTES // (4 * width * recipe.batch_rows)) * recipe.batch_rows

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from ..engine import NOT_FINITE, Reader, examples
+from ..engine import Reader, examples
 from ..mlp.fitted import FittedMLP
 from ..support.randomness import random_stream
 from ..support.storage import PathLike
@@ -17,10 +17,11 @@ from ..training.scaling import Scaling
 from ..training.state import Recipe, State, Validation
 from ..training.targets import ALL_WEIGHTS_ZERO, Classes, Tally
 from .fitted import FittedImages
-from .pixels import WHITE, as_stack
+from .pixels import as_stack
 from .race import choose_warps
 from .settings import Settings
 from .source import ImageSet, WarpedSource
+from .units import Units
 from .warps import Warps
 
 _RECIPE = "images 2"
@@ -43,7 +44,7 @@ def train(
     checkpoint: PathLike | None = None,
     ready: Callable[[FittedImages, Recipe], None] | None = None,
 ) -> FittedImages:
-    """``validation`` is measured after each epoch, and steers nothing.
+    """``validation`` is measured after each epoch, but does not affect training.
 
     ``ready`` is called once the warps have been chosen, just before training.
     """
@@ -85,7 +86,7 @@ def train(
 
 
 def _prepare(data: Labelled, settings: Settings, state: State) -> tuple[FittedImages, ImageSet]:
-    """An untrained model, and the images as it will meet them."""
+    """An untrained model, and the images with their targets and scaling."""
     stack, labels = as_stack(data.images, settings.image_shape), data.labels
     if labels.shape != (len(stack),):
         raise ValueError(
@@ -94,9 +95,7 @@ def _prepare(data: Labelled, settings: Settings, state: State) -> tuple[FittedIm
     if data.weights is not None and not data.weights.any():
         raise ValueError(ALL_WEIGHTS_ZERO)
     rows, shape = stack.reshape(len(stack), -1), stack.shape[1:]
-    darkest, brightest = float(rows.min()), float(rows.max())
-    if not abs(darkest) + abs(brightest) < float(np.finfo(np.float32).max):
-        raise ValueError(NOT_FINITE)
+    units, divisor = Units.of(rows, np.asarray(data.images[:1]).dtype.kind in "iu")
     tally = Tally.of(labels, data.weights)
     classes = Classes.of(tally)
     targets, weights = classes.encode(
@@ -106,16 +105,13 @@ def _prepare(data: Labelled, settings: Settings, state: State) -> tuple[FittedIm
     reader = Reader(len(mean), np.dtype(np.float32), mean, scale)
     images = ImageSet(rows, shape, reader, targets, weights, classes.outputs)
 
-    were_integers = np.asarray(data.images[:1]).dtype.kind in "iu"
-    unit = WHITE if were_integers else 1
-    scaling = Scaling(mean / unit, np.full(len(mean), scale / unit))
+    scaling = Scaling(mean / divisor, np.full(len(mean), scale / divisor))
     mlp = FittedMLP(settings.network(len(mean), classes, state.rng), scaling, classes, state)
-    reads_bytes = were_integers or 0 <= darkest <= brightest <= 1
-    return FittedImages(mlp, shape, reads_bytes, max(-darkest, brightest) / unit), images
+    return FittedImages(mlp, shape, units), images
 
 
 def _centre_and_scale(rows: ndarray) -> tuple[ndarray, float]:
-    """The mean image, and one scale for all pixels. So white paper trains as well as black."""
+    """The mean image, and one scale for all pixels, so that any background trains alike."""
     sample = rows[:: len(rows) // _SAMPLE_IMAGES + 1]
     mean = sample.mean(axis=0, dtype=float)
     lengths = np.array([np.sqrt(np.square(row - mean).sum()) for row in sample])

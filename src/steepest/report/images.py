@@ -38,10 +38,8 @@ def write_image_report(
     findings: Findings,
 ) -> None:
     page, classes = Page(title), fitted.targets.labels.astype(str)
-    labels, predicted = (
-        findings.images.known_labels.astype(str),
-        classes[findings.outputs.argmax(1)],
-    )
+    true, predicted = findings.true, classes[findings.outputs.argmax(axis=1)]
+    labels = np.where(true < 0, findings.images.known_labels.astype(str), classes[true])
     pictures = with_channels_last(findings.images.pixels, fitted.shape)
     page.paragraph(" ".join(summary))
     page.scores(findings.heading, findings.scores)
@@ -51,18 +49,16 @@ def write_image_report(
         page.plot(plots.calibration, labels, findings.outputs, classes)
     sample = findings.images.pixels[:: len(labels) // _IMAGES_FOR_IMPORTANCE + 1]
     page.plot(plots.pixel_importance, fitted, sample)
-    page.aside(
-        "The training loss is measured on warped images, so it may lie above the validation loss. "
-        "Label smoothing, if used, keeps both above zero, and the confidence modest."
-    )
+    if any(fitted.warps):
+        page.aside("The training loss is of warped images, so it may exceed the validation loss.")
+    page.aside("Label smoothing, if used, keeps the losses above zero and the confidence modest.")
     _show_warps(page, fitted, training)
 
     page.heading("The worst-predicted images")
-    true = findings.true
-    given_to_truth = np.where(true < 0, 0, findings.outputs[np.arange(len(true)), true])
-    worst = np.argsort(given_to_truth, kind="stable")[:_WORST_IMAGES]
+    true_probability = np.where(true < 0, 0, findings.outputs[np.arange(len(true)), true])
+    worst = np.argsort(true_probability, kind="stable")[:_WORST_IMAGES]
     captions = [
-        f"{label}\nread rightly" if label == guess else f"{label}\nread as {guess}"
+        f"{label}\n(correct)" if label == guess else f"{label}\ntaken for {guess}"
         for label, guess in zip(labels[worst], predicted[worst], strict=True)
     ]
     _gallery(page, pictures[worst], captions)

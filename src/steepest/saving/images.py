@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from ..images.fitted import FittedImages
+from ..images.units import Units
 from ..images.warps import Warps
 from ..training.targets import Classes
 from . import mlp
@@ -17,8 +18,8 @@ def describe(fitted: FittedImages) -> tuple[Header, Arrays]:
     header, arrays = mlp.describe(fitted.mlp)
     images = {
         "shape": list(fitted.shape),
-        "reads_bytes": fitted.reads_bytes,
-        "brightest": fitted.brightest,
+        "reads_bytes": fitted.units.reads_bytes,
+        "brightest": fitted.units.brightest,
         "warps": fitted.warps._asdict(),
     }
     return header | {"images": images}, arrays
@@ -31,8 +32,8 @@ def restore(header: Header, arrays: Arrays) -> FittedImages:
         raise ValueError("the images' shape does not match the network")
     if not isinstance(network.targets, Classes):
         raise ValueError("there are no classes")
-    reads_bytes, brightest = bool(images["reads_bytes"]), float(images["brightest"])
-    return FittedImages(network, shape, reads_bytes, brightest, Warps.parse(images["warps"]))
+    units = Units(bool(images["reads_bytes"]), float(images["brightest"]))
+    return FittedImages(network, shape, units, Warps.parse(images["warps"]))
 
 
 def graph(fitted: FittedImages, graph: "Graph") -> None:
