@@ -47,6 +47,7 @@ def test_a_raw_frame_needs_no_preparation():
     assert sorted(importance, key=importance.get)[-3:] == ["sold", "town", "area"]
 
 
+@pytest.mark.slow
 def test_every_form_of_one_table_gives_one_model(tmp_path):
     def predictions(table, target=Y, **options):
         model = TabularRegressor(max_iter=2, random_state=0, **options).fit(table, target)

@@ -2,6 +2,7 @@
 
 import warnings
 
+import cloudpickle
 import dask.dataframe as dd
 import numpy as np
 import onnxruntime
@@ -81,6 +82,7 @@ def test_scores_are_those_of_ridge_models_that_left_the_row_out(rng, monkeypatch
         assert_allclose(scorer.scores([design], np.full(80, part)), design @ weights, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_text_levels_and_vectors_are_learned_saved_and_served(rng, tmp_path):
     (table, y), (new, new_y) = rich_table(rng, 1500), rich_table(rng, 300)
     model = TabularRegressor(**QUICK).fit(table, y)
@@ -155,6 +157,7 @@ def test_a_dask_frame_is_learned_in_chunks_and_predicted_lazily(rng, monkeypatch
     assert len(model.oof_prediction_) <= 300 and model.oof_score_ > 0.8
     with warnings.catch_warnings(action="error"):
         lazy = model.predict(dd.from_pandas(new, 3))
+    lazy = cloudpickle.loads(cloudpickle.dumps(lazy))  # As on its way to a worker.
     assert_allclose(lazy.compute(), model.predict(new), atol=1e-4)
     with pytest.warns(UserWarning, match="gap"):
         model.predict(dd.from_pandas(new.assign(x=np.nan), 1)).compute()

@@ -32,6 +32,7 @@ def visits(rng, people=120, each=6):
     return table, level[person] + 0.1 * rng.normal(size=len(person)), person
 
 
+@pytest.mark.slow
 def test_noise_scores_no_better_than_guessing(rng):
     def noise(rows):
         words = [" ".join(rng.choice(list("abcdefghijklmnopqrst"), 4)) for _ in range(rows)]

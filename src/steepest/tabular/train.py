@@ -42,8 +42,8 @@ def train(
         threads = permitted_threads(settings.n_jobs)
         rng, saver = _start(table, settings, checkpoint)
         arrangement, census = arrange(table, rng)
-        training_rows = arrangement.batch.take(arrangement.splits[-1].train)
-        goal = goal_of(census.targets, training_rows, settings)
+        batch, rows = arrangement.batch, arrangement.splits[-1].train
+        goal = goal_of(census.targets, batch.y[rows], batch.weights[rows], settings)
         problem = pose(arrangement, table.schema, goal, census.rows, threads)
         blank = _without_members(table, problem, census, goal)
         if ready:

@@ -43,12 +43,12 @@ class Goal(NamedTuple):
         return (encoded[:, None] == self.commonest).astype(np.float32)
 
 
-def goal_of(facts: Tally | Extremes, sample: Batch, settings: Settings) -> Goal:
-    """``facts`` covers all the training rows."""
+def goal_of(facts: Tally | Extremes, y: ndarray, weights: ndarray, settings: Settings) -> Goal:
+    """``facts`` covers all the training rows, and ``y`` and ``weights`` may be a sample."""
     if isinstance(facts, Tally):
-        return _of_classes(facts, sample, settings)
-    loss, kept = settings.loss, sample.weights > 0
-    y, weights = sample.y[kept], sample.weights[kept]
+        return _of_classes(facts, weights, settings)
+    loss, kept = settings.loss, weights > 0
+    y, weights = y[kept], weights[kept]
     targets, _ = Numbers.scaled_for(facts, y, None, loss)
     encoded = targets.encode(y, None)[0].ravel()
     if loss == "squared_error" and encoded.std():  # The styles' rates suit a variance of one.
@@ -64,8 +64,8 @@ def goal_of(facts: Tally | Extremes, sample: Batch, settings: Settings) -> Goal:
     return Goal(targets, task, weights.mean(), floor)
 
 
-def _of_classes(tally: Tally, sample: Batch, settings: Settings) -> Goal:
-    classes, rows = Classes.of(tally), len(sample.y)
+def _of_classes(tally: Tally, weights: ndarray, settings: Settings) -> Goal:
+    classes, rows = Classes.of(tally), len(weights)
     if len(classes.labels) > MOST_CLASSES:
         raise ValueError(
             f"The target has {len(classes.labels):,} classes, and the limit is {MOST_CLASSES:,}. "
@@ -80,6 +80,6 @@ def _of_classes(tally: Tally, sample: Batch, settings: Settings) -> Goal:
         raise ValueError(ALL_WEIGHTS_ZERO)
     logits = np.log(mass / mass.sum() + 1e-6)
     task = Task(Objective(classes.loss), np.diff(logits) if classes.is_binary else logits)
-    mean_weight = sample.weights.mean() * mass.sum() / tally.weights.sum() or 1
+    mean_weight = weights.mean() * mass.sum() / tally.weights.sum() or 1
     commonest = np.argsort(-tally.weights, kind="stable")[: min(classes.outputs, MOST_SCORES)]
     return Goal(classes, task, mean_weight, class_weights=class_weights, commonest=commonest)

@@ -100,7 +100,10 @@ class Trainee:
 
     def _examples(self) -> Examples:
         """Each network codes the rows in its own way, so only a small table's are kept."""
-        coded = self._coded or coded_examples(self.coding, self.fold.matrix())
+        train, held = self.fold.split[:2]
+        # A long table trains from disk. It needs its held-out rows, and a few to judge sparsity by.
+        rows = np.append(held, train[:_LEAST_BATCH]) if self.fold.stored else None
+        coded = self._coded or coded_examples(self.coding, self.fold.matrix(rows))
         if len(self.fold.shared) * len(self.coding.rules) <= _CELLS_KEPT_CODED:
             self._coded = coded
         return coded
@@ -138,7 +141,9 @@ class Trainee:
     def _validate(self, coded: Examples) -> Validation:
         """Judge a running mean of the weights, which is steadier than they are at a high rate."""
         state, network, held = self.state, self.network, self.fold.split.held
-        held = held[:: len(held) // _ROWS_FOR_CURVES + 1] if self.fold.stored is None else held
+        held = (
+            np.arange(len(held)) if self.fold.stored else held[:: len(held) // _ROWS_FOR_CURVES + 1]
+        )
         if state.average is None:
             state.average = network.parameters.copy()
         last = state.epoch == self.recipe.epochs  # By then the rate is zero, and all is steady.
