@@ -78,8 +78,6 @@ class Sample:
         self._refuse_rows_above(head, starts_here)
         if head is not None:
             start = max(start, head + 1 + self._count_lines_of_units(head + 1))
-        elif not starts_here:
-            start += len(list(itertools.takewhile(self._is_wordy_title, self._top)))
         names = [""] * self._width if head is None else self._names(head, start)
         skipped = [row for n, row in enumerate(rows[:start]) if n != head and not row.is_blank]
         first_line = rows[start - 1].line + rows[start - 1].height if start else 1
@@ -107,9 +105,6 @@ class Sample:
         """A comment, or a few words that a spreadsheet has padded to the table's width."""
         row = self._rows[n]
         return not self._numbers[n] and (row.is_comment or 2 * row.distinct <= self._width)
-
-    def _is_wordy_title(self, n: int) -> bool:
-        return self._is_wordy(n) and self._is_title(n)
 
     def _find_header(self, is_certain: bool, starts_here: bool) -> int | None:
         """Of the lines that could be the header, the one with known names, or else most names."""
