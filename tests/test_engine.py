@@ -314,3 +314,12 @@ def test_a_survey_matches_numpy(rows, columns, dtype):
     assert_array_equal(found[2:5], [kept.min(0), kept.max(0), (kept != 0).sum(0)])
     repeated = X.astype(float).repeat(weights, axis=0)
     assert_allclose(found[5:], [repeated.mean(0), repeated.var(0)], atol=1e-9)
+
+
+def test_inference_refuses_rows_and_targets_that_its_scratch_could_not_hold():
+    shape, parameters, X, Y = problem(np.random.default_rng(0), [5, 4, 3], "tanh", "softmax", 9)
+    other_type = Reader(5, DTYPES[0]).rows(X)
+    more_outputs = examples(Reader(5, DTYPES[1]).rows(X), np.tile(Y, 9), None, 27)
+    for rows, objective in ((other_type, None), (more_outputs, Objective("softmax"))):
+        with pytest.raises(ValueError, match="do not fit"):
+            infer(shape, with_slack(parameters), rows, "softmax", 1, objective)

@@ -67,8 +67,10 @@ def infer(
     rows: Any = given.rows if isinstance(given, Examples) else given
     dtype, available = parameters.dtype, count_rows(rows)
     count = available if picks is None else len(picks)
-    if rows.dense.shape[1] != shape.sizes[0] or (
-        picks is not None and not 0 <= picks.min() <= picks.max() < available
+    if not (
+        (rows.dense.shape[1], rows.dense.dtype) == (shape.sizes[0], dtype)
+        and (isinstance(given, Rows) or given.targets.shape[1] in (1, shape.sizes[-1]))
+        and (picks is None or 0 <= picks.min() <= picks.max() < available)
     ):
         raise ValueError("These rows do not fit the network.")
     few, sparse = count <= _FEW_ROWS, len(rows.starts) > 0
@@ -115,11 +117,8 @@ class Predictor:
 
     def __init__(self, shape: Shape, parameters: ndarray, link: str, reader: Reader) -> None:
         self._arguments = shape, parameters, link, reader
-        self._dtype, self._inputs, self._outputs = (
-            parameters.dtype,
-            shape.sizes[:1],
-            shape.sizes[-1],
-        )
+        self._dtype = parameters.dtype
+        self._inputs, self._outputs = shape.sizes[:1], shape.sizes[-1]
         if (reader.width, reader.dtype) != (shape.sizes[0], self._dtype):
             raise ValueError("This reader does not fit the network.")
         self._idle: list[tuple] = []  # What earlier calls used, each with a scratch of its own.
@@ -147,10 +146,8 @@ class Predictor:
         shape, parameters, link, reader = self._arguments
         dtype = self._dtype
         places, jobs, no_targets = _prepare(shape, dtype, link, None, _FEW_ROWS, False, False)
-        model, scratch = (
-            Model(jobs, places.layers, parameters),
-            aligned((places.scratch_size,), dtype),
-        )
+        model = Model(jobs, places.layers, parameters)
+        scratch = aligned((places.scratch_size,), dtype)
         examples = Examples(reader.rows(np.zeros((0, *self._inputs))), *no_targets)
         out = np.empty((0, self._outputs), dtype)
         # Numba's dispatch on the arguments' types takes longer than the prediction, so skip it.

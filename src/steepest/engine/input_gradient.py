@@ -22,10 +22,10 @@ def input_slopes(
     workspace.load(parameters)
     result = np.empty(X.shape, dtype)
     for start in range(0, len(result), step):
-        wave = slice(start, start + step)
-        rows = reader.rows(X[wave].toarray() if is_sparse(X) else X[wave])
+        batch = slice(start, start + step)
+        rows = reader.rows(X[batch].toarray() if is_sparse(X) else X[batch])
         count = len(rows.dense)
-        given = examples(rows, logit_slopes[wave], None, shape.sizes[-1])
+        given = examples(rows, logit_slopes[batch], None, shape.sizes[-1])
         workspace.gradient(given, np.arange(count))
-        result[wave] = workspace.input_deltas[:count]
+        result[batch] = workspace.input_deltas[:count]
     return result

@@ -15,7 +15,7 @@ def frozen(array: Any, dtype: Any) -> ndarray:
     """A read-only C-ordered view or copy, so that every array compiles to one type."""
     array = np.asarray(array, dtype, order="C")
     array = array.view() if array.flags.aligned else array.copy()
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

@@ -25,6 +25,8 @@ from .vectors import (
 
 _PART_ENTRIES = 1 << 22
 _ROWS_AT_ONCE = 16
+# Each column's totals over no rows: its lowest and highest values, its count of non-zeros, its sums
+# of deviations and of their squares, and a sum that is NaN if any value is not finite.
 _EMPTY = np.array([np.inf, -np.inf, 0, 0, 0, 0])[:, None]
 
 
@@ -115,11 +117,8 @@ def _sparse_totals(X: Any, weights: ndarray) -> tuple[ndarray, ndarray]:
     width = X.shape[1]
     entry_weights = np.repeat(weights, np.diff(X.indptr))
     kept = (entry_weights > 0) & (X.data != 0)
-    columns, values, entry_weights = (
-        X.indices[kept],
-        X.data[kept].astype(float),
-        entry_weights[kept],
-    )
+    columns, values = X.indices[kept], X.data[kept].astype(float)
+    entry_weights = entry_weights[kept]
     totals = low, high, filled, first, second, _ = _EMPTY.repeat(width, 1)
     filled += np.bincount(columns, minlength=width)
     full = filled == np.count_nonzero(weights)

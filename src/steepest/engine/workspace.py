@@ -11,6 +11,7 @@ from .memory import division, layout
 from .memory.arena import aligned, apart, round_up
 from .memory.padding import Padded
 from .memory.records import (
+    CARRIED,
     FIRST_MOMENT,
     PARAMETERS,
     PLANES,
@@ -94,6 +95,7 @@ class Workspace:
         scratch = apart((scratches,), places.scratch_size, dtype)
         for row in scratch:
             numpy_view(row, self._job["real_inputs"])[:] = 1
+        planes = len(PLANES if self.batch_rows > self._micro_rows else PLANES[:CARRIED])
         heights = self._sparse_heights()
         bounds = np.zeros((self._micro_rows if heights else 0, len(heights) + 1), np.int64)
         return Memory(
@@ -101,9 +103,8 @@ class Workspace:
             self._layers,
             self._blocks,
             places.sections,
-            # Planes that the rule does not use are never touched, and so take no memory.
-            state=apart((len(PLANES),), places.parameter_size, dtype),
-            replicas=apart((replicas - 1, len(PLANES)), places.small_size, dtype),
+            state=apart((planes,), places.parameter_size, dtype),
+            replicas=apart((replicas - 1, planes), places.small_size, dtype),
             partials=apart((2, partials), places.small_size, dtype),
             scratch=scratch,
             private=apart((threads,), places.private_size, dtype),
@@ -203,7 +204,7 @@ class Workspace:
             and rows.dense.dtype == self.dtype
             and bool(len(rows.starts)) == bool(len(self._memory.entries.bounds))
             and examples.targets.shape[1] in (1, self.shape.sizes[-1])
-            and orders.view(np.uint64).max() < count_rows(rows)
+            and orders.view(np.uint64).max() < count_rows(rows)  # A negative number reads as huge.
         ):
             raise ValueError("These examples do not fit the workspace.")
 

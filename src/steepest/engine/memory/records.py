@@ -113,7 +113,7 @@ class Entries(NamedTuple):
     bounds: Any  # It has no rows if the input is dense.
 
 
-# CARRIED is the gradient of a batch's earlier micro-batches.
+# CARRIED is the gradient of a batch's earlier micro-batches. It is absent if a batch has only one.
 PLANES = PARAMETERS, FIRST_MOMENT, SECOND_MOMENT, CARRIED = range(4)
 
 

@@ -39,16 +39,18 @@ _TILE_HEIGHTS = (
     {1: (8, 4), 2: (8, 4), 3: (8, 4)} if VECTOR_REGISTERS == 32 else {1: (8, 4), 2: (6, 2), 3: (4,)}
 )
 _DEEP = 64  # In a shallower product, a tile that takes most registers is slow to load and store.
-# In vectors, for one row at a time. With the factor and one spare, they fill sixteen registers.
+# The most vectors of one row that are summed at once. Sixteen registers hold them and the factor.
 WIDEST_STRIP = 13
 
 
 class Epilogue(NamedTuple):
     """What happens to sums as they leave the registers.
 
-    Going forward they are raised to ``floor``, which applies a ReLU. Going backward, which is when
-    ``slopes`` has rows, they are multiplied by their slopes. A ReLU keeps no slopes, and its values
-    stand in for them: then ``fixed_slope`` is not zero, and replaces each value that is not.
+    Going forward, ``slopes`` has no rows, and each sum is raised to at least ``floor``. A floor of
+    zero is a ReLU. Going backward, each sum is multiplied by its entry in ``slopes``.
+
+    A ReLU layer stores no slopes, so it passes its values instead, with a positive ``fixed_slope``.
+    That is the slope wherever the value is positive.
     """
 
     floor: Value

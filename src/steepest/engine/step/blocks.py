@@ -20,7 +20,7 @@ def _gradient(
     def partial(number: Value | int) -> Array:
         return micro.partials[number].view(block.region)
 
-    with when(block.small):
+    with when(block.small):  # The first term is the sum of all partials but the last.
         for number in loop(1, count - 1):
             add(either(number > 1, sums, partial(0)), partial(number), sums)
     with when(block.sparse_number >= 0):
@@ -49,10 +49,8 @@ def _update(
     by_increments = (memory.continues_group.rows > 0) & (block.sparse_number >= 0)
     penalty = Variable(real(0))
     with when(by_increments):  # A sparse layer is never small, so ``more`` is zeros.
-        continues, gates = (
-            memory.continues_group[block.first_row :],
-            memory.gates[block.sparse_number],
-        )
+        continues = memory.continues_group[block.first_row :]
+        gates = memory.gates[block.sparse_number]
         update_increments(job, step, block.rate_factor, continues, gates, sums, more, state)
     with when(~by_increments):
         shrink, l2 = where(block.is_bias, 1, step.shrink), where(block.is_bias, 0, step.l2)

@@ -33,7 +33,7 @@ def gather_dense(rows: Rows, indices: Array, first_input: Value, out: Array) -> 
     for i in loop(0, out.rows):
         coming = X[indices[minimum(i + ahead, indices.rows - 1)]]
         for column, x in exact_vectors(X[indices[i]]):
-            coming.prefetch(column)  # A line at a time, since a processor drops a burst.
+            coming.prefetch(column)  # One line at a time: a burst of prefetches is dropped.
             out[i, column] = (x - offset.vector(column)) * factor.vector(column)
         coming.prefetch(out.columns - 1)
 

@@ -27,7 +27,7 @@ class Worker(NamedTuple):
     number: Value
     threads: Value
     has_replica: Value  # Every thread forms its own partials, and updates all the small layers.
-    is_isolated: Value  # Moreover all layers are small, so no other thread reads its scratch.
+    is_isolated: Value  # It has a replica of every layer, so no other thread reads its scratch.
 
     def share(self, count: Value) -> tuple[Value, Value]:
         """The start and end of its part of so many things."""

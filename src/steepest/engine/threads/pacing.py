@@ -17,7 +17,7 @@ _SHORTEST_WAIT, _LONGEST_WAIT, _BACKOFF = 0.002, 0.5, 4
 _FIRST_WAIT, _QUICK_STEP = 0.015, 10e-6
 # Helpers start slowly, so they may fall behind by a share of the fit's time, within these limits.
 _LEAST_GRACE, _MOST_GRACE, _GRACE_SHARE = 0.0002, 0.003, 0.04
-_MOST_LEAD = 0.002  # Old gains excuse a hiccup, but not a change.
+_MOST_LEAD = 0.002  # Time saved earlier makes up for a brief stall, but not for a lasting one.
 # A trial of fewer threads takes a whole slow step, so it waits for the time of this many.
 _STEPS_A_TRIAL = 100
 # Even with no idle core a trial comes this often, since the others' work may have low priority.

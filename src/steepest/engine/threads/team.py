@@ -46,7 +46,7 @@ class Team:
         while position < rows:
             threads, length = self._pacer.next_slice()
             length = length or self._first_slice
-            # A scrap at the end would be mostly overhead, and give a false pace.
+            # A very short last slice would be mostly overhead, and give a false pace.
             stop = rows if rows - position < 1.5 * length else position + length
             self._start_helpers(threads - 1)
             started = time.perf_counter()
