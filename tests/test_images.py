@@ -139,6 +139,16 @@ def test_integers_in_other_units_are_refused(trained, given):
         quick(max_iter=1).fit(trained, LABELS).predict(given)
 
 
+@pytest.mark.filterwarnings("error")
+def test_negatives_of_the_training_images_get_a_warning():
+    images, labels = drawings.by_direction(200)
+    for paper in (0, 255):
+        fitted = quick(max_iter=1).fit(images ^ paper, labels)
+        fitted.predict(images ^ paper)
+        with pytest.warns(UserWarning, match="look like negatives"):
+            fitted.predict((255 - (images[0] ^ paper)) / 255)
+
+
 def test_one_faulty_pixel_or_a_dark_image_is_not_taken_for_other_units(model):
     images = IMAGES[:9].astype(int)
     images[0, 0, 0], images[1] = 60_000, images[1] > 100

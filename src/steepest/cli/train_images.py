@@ -92,7 +92,8 @@ def train_on_images(
     shape = as_stack(images.pixels[:1], settings.image_shape).shape[1:]
     amount = count(len(images.pixels), "image")
     tell(f"{name}: {amount} of {shape_text(shape)}, in {len(classes)} classes.")
-    tell(f"Classes: {', '.join(map(str, classes[:_LISTED]))}{', ...' * (len(classes) > _LISTED)}")
+    more = f" and {len(classes) - _LISTED:,} more" if len(classes) > _LISTED else ""
+    tell(f"Classes: {', '.join(map(str, classes[:_LISTED]))}{more}.")
     origin, held = images.origin, _test_images(data, validation, shape, training, reading)
     for remark in images.remarks + (held.remarks if held else ()):
         tell(remark)

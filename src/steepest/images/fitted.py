@@ -1,6 +1,7 @@
 """A fitted image model: a network, and the shape and units of the images that it takes."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, cast, final
@@ -12,11 +13,15 @@ from ..mlp.fitted import FittedMLP
 from ..training.state import State
 from ..training.targets import Classes
 from . import source
-from .pixels import Shape, as_numbers, shape_text
+from .pixels import WHITE, Shape, as_numbers, shape_text
 from .units import Units
 from .warps import Warps
 
 _PIXELS_AT_ONCE = 1 << 22
+# Images look like negatives if inverting them divides their squared distance from the mean training
+# image by this much.
+_NEGATIVE_RATIO = 4
+_SAMPLE_IMAGES = 100
 
 
 @final
@@ -39,7 +44,15 @@ class FittedImages:
 
     def predict(self, images: Any, n_jobs: int | None = None) -> ndarray:
         """A probability for each class."""
-        return self.apply(lambda rows: self.mlp.predict(rows, n_jobs), images)
+        flat = self._flat(images)
+        probabilities = self.apply(lambda rows: self.mlp.predict(rows, n_jobs), flat)
+        if self.units.reads_bytes and self._look_like_negatives(flat):
+            warnings.warn(
+                "These images look like negatives of the training images, as dark ink on white "
+                "paper is of MNIST's. If so, invert them, or the answers will be wrong.",
+                stacklevel=2,
+            )
+        return probabilities
 
     def input_gradient(
         self, images: Any, output: int | None = None, n_jobs: int | None = None
@@ -64,6 +77,14 @@ class FittedImages:
         """The network's input."""
         flat = self._flat(images)
         return _divided(flat, self.units.divisor(flat))
+
+    def _look_like_negatives(self, flat: ndarray) -> bool:
+        sample = flat[:: len(flat) // _SAMPLE_IMAGES + 1]
+        rows = sample / (WHITE if sample.max() > 1 else 1)
+        plain, inverted = (
+            np.square(each - self.mlp.inputs.offset).sum() for each in (rows, 1 - rows)
+        )
+        return bool(plain > _NEGATIVE_RATIO * inverted)
 
     def _flat(self, images: Any) -> ndarray:
         array, entries = as_numbers(images), math.prod(self.shape)
