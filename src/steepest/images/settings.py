@@ -15,7 +15,7 @@ from .warps import Warps
 
 # At an effort of 1. More effort makes the layers wider as well as the training longer.
 _WIDTH, _EPOCHS = 384, 13
-_WIDTH_POWER, _EPOCHS_POWER = 0.29, 0.65
+_WIDTH_POWER, _EPOCHS_POWER = 0.29, 0.77
 # A small set needs smaller batches and more epochs, to take enough steps.
 _BATCH, _LEAST_BATCH, _LEAST_BATCHES = 256, 16, 20
 _LEAST_STEPS, _MOST_EPOCHS = 3000, 200
