@@ -71,6 +71,11 @@ def python(code, **environment):
     return result
 
 
+def onnx_session(path):
+    """ONNX Runtime comes late to each new Python."""
+    return pytest.importorskip("onnxruntime").InferenceSession(path)
+
+
 def idx_bytes(array, code=0x08):
     return (
         bytes([0, 0, code, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()

@@ -8,11 +8,10 @@ import uuid
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pyarrow as pa
 import pytest
-from conftest import idx_bytes, python
+from conftest import idx_bytes, onnx_session, python
 from pyarrow import parquet
 from samples import fitted, houses, inputs_of
 
@@ -84,7 +83,7 @@ def test_options_reach_the_model_which_predicts_and_exports(run, idx_folder):
     x_test = steepest.datasets.load_mnist(idx_folder)[1][0]
     written = pd.read_csv(io.StringIO(run("predict", "m", idx_folder).stdout))
     run("export", "m", "-o", "m.onnx")
-    labels, _ = onnxruntime.InferenceSession("m.onnx").run(None, {"X": x_test})
+    labels, _ = onnx_session("m.onnx").run(None, {"X": x_test})
     assert written["prediction"].tolist() == model.predict(x_test).tolist() == labels.tolist()
 
 

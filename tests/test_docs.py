@@ -25,6 +25,8 @@ def test_examples_run(page, run, request, monkeypatch):
     names = {"__name__": "__main__"}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.S):
         if language == "python":
+            if "import onnxruntime" in code:
+                pytest.importorskip("onnxruntime")
             exec(code, names)
             plt.close("all")
         elif language == "sh":

@@ -5,10 +5,9 @@ import tracemalloc
 
 import drawings
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
-from conftest import python
+from conftest import onnx_session, python
 from sklearn.model_selection import cross_val_score
 
 import steepest
@@ -239,7 +238,7 @@ def test_saving_and_exporting_keep_the_answers(model, tmp_path):
     assert loaded.get_params() == model.get_params()
     loaded.to_onnx(tmp_path / "m.onnx")
     rows = IMAGES.reshape(-1, 64).astype(np.float32) / 255
-    _, exported = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"X": rows})
+    _, exported = onnx_session(tmp_path / "m.onnx").run(None, {"X": rows})
     np.testing.assert_allclose(exported, expected, atol=1e-5)
     python(
         "import sys, numpy; from steepest.saving.model_file import read\n"

@@ -1,7 +1,7 @@
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
+from conftest import onnx_session
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import fitted, houses, outputs_of
 from sklearn.datasets import load_wine
@@ -15,7 +15,7 @@ X, GRAPES = load_wine(return_X_y=True)
 def exported(model, tmp_path):
     model.to_onnx(tmp_path / "m.onnx")
     onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
-    return onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    return onnx_session(tmp_path / "m.onnx")
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import itertools
 
 import numpy as np
-import onnxruntime
 import pytest
 import scipy.sparse
+from conftest import onnx_session
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -83,7 +83,7 @@ def test_limits_are_saved_and_exported(tmp_path):
     model.save(tmp_path / "m")
     model.to_onnx(tmp_path / "m.onnx")
     assert_array_equal(load(tmp_path / "m").predict(raw), model.predict(raw))
-    (exported,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"X": raw})
+    (exported,) = onnx_session(tmp_path / "m.onnx").run(None, {"X": raw})
     assert_allclose(exported, model.predict(raw), atol=1e-4)
 
 

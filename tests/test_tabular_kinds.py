@@ -5,10 +5,9 @@ import warnings
 import cloudpickle
 import dask.dataframe as dd
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
-from conftest import python
+from conftest import onnx_session, python
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.linear_model import RidgeCV
@@ -113,7 +112,7 @@ def test_onnx_matches_for_many_levels_vectors_and_a_floor(rng, tmp_path):
     new.loc[0, "shop"], vectors = "new", np.stack(new["embedding"])
     new.loc[1, "embedding"], vectors[1] = None, np.nan
     feed = {"shop": new[["shop"]].to_numpy(), "embedding": vectors}
-    (outputs,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, feed)
+    (outputs,) = onnx_session(tmp_path / "m.onnx").run(None, feed)
     assert_allclose(outputs, model.predict(new), atol=1e-4)
     assert outputs.min() == 0
 
