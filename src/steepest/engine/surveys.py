@@ -43,7 +43,8 @@ class Survey(NamedTuple):
 
     def covers(self, values: ndarray) -> bool:
         """Whether these values are finite, and lie about where the surveyed ones did."""
-        return bool((abs(values - self.mean) <= self.high - self.low).all())
+        near = abs(values - self.mean) <= self.high - self.low
+        return bool(np.count_nonzero(near) == near.size)  # For a small batch, quicker than `all`.
 
     def merged(self, other: Self) -> "Survey":
         weight = self.weight + other.weight

@@ -197,14 +197,14 @@ class Workspace:
         return float(cost), self.moments[0]
 
     def _check(self, examples: Examples, orders: ndarray, rates_match: bool) -> None:
-        rows = examples.rows
+        rows, visited = examples.rows, orders.view(np.uint64)  # A negative number reads as huge.
         if not (
             rates_match
             and rows.dense.shape[1] == self.shape.sizes[0]
             and rows.dense.dtype == self.dtype
             and bool(len(rows.starts)) == bool(len(self._memory.entries.bounds))
             and examples.targets.shape[1] in (1, self.shape.sizes[-1])
-            and orders.view(np.uint64).max() < count_rows(rows)  # A negative number reads as huge.
+            and visited.item(visited.argmax()) < count_rows(rows)  # For a few, quicker than `max`.
         ):
             raise ValueError("These examples do not fit the workspace.")
 
