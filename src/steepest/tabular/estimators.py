@@ -29,7 +29,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
 
     Parameters
     ----------
-    effort : trades time for quality; 8 takes about eight times as long as 1.
+    effort : trades time for quality; 8 takes several times as long as 1.
     max_iter : a number of epochs, in place of the one that ``effort`` and the table's size give.
     column_types : overrides how columns are read, by name or position: "number", "comma_number",
         "category", "text", "vector", "date", "day_first_date", "month_first_date",
