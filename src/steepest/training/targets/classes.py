@@ -23,12 +23,14 @@ class Tally(NamedTuple):
                 )
             return cls(np.zeros(0), np.zeros(0), y.shape[1])
         try:
-            labels = np.unique(y)
+            labels, counts = np.unique(y, return_counts=True)
         except TypeError as error:
             raise ValueError(
                 f"y has missing labels, or mixes text and numbers ({error})."
             ) from error
-        return cls(labels, np.bincount(labels.searchsorted(y), weights, len(labels)), 0)
+        if weights is not None:
+            counts = np.bincount(labels.searchsorted(y), weights, len(labels))
+        return cls(labels, counts, 0)
 
     def merged(self, other: "Tally") -> "Tally":
         labels = np.concatenate([self.labels, other.labels])
