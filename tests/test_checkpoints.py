@@ -78,6 +78,7 @@ def training(request, run):
     return ["train", *(["digits", "--epochs", 150] if request.param == "images" else ["t.csv"])]
 
 
+@pytest.mark.slow
 def test_after_a_kill_the_same_command_resumes_to_the_same_file(training, run):
     assert stopped_early([*training, "-o", "m", "--checkpoint", "c"], signal.SIGKILL) == -9
     assert "resuming from epoch 1\n" in run(*training, "-o", "m", "--checkpoint", "c").stdout
@@ -85,6 +86,7 @@ def test_after_a_kill_the_same_command_resumes_to_the_same_file(training, run):
     assert Path("m").read_bytes() == Path("unbroken").read_bytes()
 
 
+@pytest.mark.slow
 def test_after_ctrl_c_the_command_keeps_the_model(training, run):
     assert stopped_early([*training, "-o", "m"], signal.SIGINT) == 130
     assert 0 < steepest.load("m").n_iter_ < 64

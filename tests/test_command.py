@@ -41,12 +41,14 @@ def test_digits(run):
     assert "Saved digits-2.safetensors" in run("train", "digits", "--epochs", 1).stdout
 
 
+@pytest.mark.slow
 def test_mnist(run, shared):
     run("train", shared / "data/mnist", "-o", "m")
     assert scores(run, "m", shared / "data/mnist")["accuracy"] >= 0.991
 
 
 @pytest.mark.skipif(not FASHION.exists(), reason="Debian's dataset-fashion-mnist is not installed")
+@pytest.mark.slow
 def test_fashion_mnist(run):
     run("train", FASHION, "-o", "m")
     assert scores(run, "m", FASHION)["accuracy"] >= 0.9
@@ -220,7 +222,7 @@ def test_the_report_on_images(run):
     page = Path("r.html").read_text(encoding="utf-8")
     assert all(
         word in page
-        for word in ("validation", "Confusion", "Calibration", "Pixel importance", "read as")
+        for word in ("validation", "Confusion", "Calibration", "Pixel importance", "worst")
     )
 
 

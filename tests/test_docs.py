@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.filterwarnings("ignore:Diverged")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_examples_run(page, run, request, monkeypatch):
     houses().to_csv("houses.csv", index=False)
     houses(20, seed=1).to_csv("new.csv", index=False)

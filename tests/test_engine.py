@@ -171,6 +171,7 @@ def test_a_narrow_last_layer_on_any_number_of_rows():
         assert_close(gradient, naive.cost_and_gradient(*case, objective)[1], DTYPES[1])
 
 
+@pytest.mark.slow
 def test_the_same_with_the_narrowest_vectors():
     """Padding that is ample for this processor's vectors may be too little for another's."""
     code = "import test_engine; test_engine.test_a_narrow_last_layer_on_any_number_of_rows()"

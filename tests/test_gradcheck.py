@@ -19,6 +19,7 @@ def grad(x):
     return A * np.cos(x)
 
 
+@pytest.mark.slow
 def test_the_shared_corpus(shared):
     cases = runpy.run_path(str(shared / "gradient_cases.py"))["cases"]
     verdicts = Counter(

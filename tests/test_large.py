@@ -119,6 +119,7 @@ def on_dask():
     return dask.array.from_array(X, chunks=(2500, 3)), dask.array.from_array(Y, chunks=4000)
 
 
+@pytest.mark.slow
 def test_lbfgs_on_dask_matches_the_local_result_though_a_worker_is_killed(client, monkeypatch):
     def kill_a_worker(epoch):
         if epoch.number == 3:
@@ -156,6 +157,7 @@ def test_workers_train_on_sorted_partitions_that_the_client_never_sees(client, m
     assert spread.t_ == 4 * (len(X) - max(map(len, gathered)))
 
 
+@pytest.mark.slow
 def test_a_fit_on_workers_has_the_same_bits_after_a_killed_worker_and_a_checkpoint(
     client, tmp_path, monkeypatch
 ):

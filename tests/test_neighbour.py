@@ -36,6 +36,7 @@ def probabilities(rows=X, **options):
     return model(**options).fit(rows, Y).predict_proba(rows)
 
 
+@pytest.mark.slow
 def test_threads_and_workers_agree(all_threads):
     fitted, expected = model().fit(X, Y), probabilities(n_jobs=1)
     with ThreadPoolExecutor(4) as pool:
@@ -140,6 +141,7 @@ print(steepest.MLPClassifier((37, 9), max_iter=3, random_state=0).fit(X, X[:, :3
 """
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_on_a_generic_processor_then_a_cached_one(tmp_path):
     def first_run(_):
         return python(FIRST_RUN, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
@@ -168,6 +170,7 @@ print(steepest.added.constant(np.dtype(int))())
 """
 
 
+@pytest.mark.slow
 def test_no_edit_anywhere_in_the_package_leaves_stale_compiled_code(tmp_path):
     copy = tmp_path / "steepest"
     shutil.copytree(Path(steepest.__file__).parent, copy, ignore=shutil.ignore_patterns("*.nb?"))
