@@ -90,7 +90,7 @@ def _columns_of(X: Any) -> tuple[Sequence[Any], ColumnAt, int]:
         and hasattr(X, "columns")
     ):
         return _columns_of(pa.table(X))
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and library_of(X) != "scipy":  # One sparse format is a dict.
         columns = [[cell] for cell in X.values()] if is_one_row(X) else list(X.values())
         if len(lengths := set(map(len, columns))) > 1:
             raise ReadError(f"X's columns differ in length: {sorted(lengths)}.")
@@ -147,8 +147,7 @@ def readable(cells: Cells) -> Cells:
     if any(getattr(pa.types, f"is_{name}")(kind) for name in _PLAIN) or pa.types.is_nested(kind):
         return cells
     if pa.types.is_string_view(kind):
-        with contextlib.suppress(pa.ArrowNotImplementedError):  # Arrow 17 lacks this cast.
-            return cells.cast(pa.large_string())
+        return cells.cast(pa.large_string())
     if isinstance(kind, pa.FixedShapeTensorType):
         return cells.cast(kind.storage_type)
     return pa.array([_text(cell) for cell in cells.to_pylist()], pa.string())
