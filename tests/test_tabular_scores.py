@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import houses
 
 from steepest import TabularClassifier, TabularRegressor
-from steepest.tables import open_training, read
+from steepest.tables import Column, open_training, read
 from steepest.tabular.learning import folds
+from steepest.tabular.learning.columns import read_column
 from steepest.tabular.learning.copies import find_copies
 from steepest.tabular.settings import Settings
 from steepest.tabular.train import train
@@ -56,6 +57,64 @@ def test_copies_share_a_fold_but_rows_that_are_only_alike_need_not(rng):
     assert_array_equal(find_copies(flags, y), np.arange(200))
 
 
+def answers(rng, rows, columns=6, levels=5):
+    return pd.DataFrame(rng.integers(levels, size=(rows, columns)).astype(float)).add_prefix("q")
+
+
+@pytest.mark.parametrize("extra", ["nothing", "date", "serial"])
+@pytest.mark.parametrize("columns", [5, 6])
+def test_copies_of_small_integers_are_found_whenever_they_were_loaded(rng, columns, extra):
+    table, y = pd.concat([answers(rng, 250, columns)] * 3), np.tile(rng.random(250) < 0.5, 3)
+    loaded = pd.Timestamp("2020") + pd.to_timedelta(np.arange(750) // 250, "D")
+    table["extra"] = {"nothing": 0.0, "date": loaded, "serial": np.arange(750.0)}[extra]
+    first, *others = find_copies(pa.table(dict(table)), y).reshape(3, -1)
+    assert np.mean(first == others) > 0.9
+
+
+@pytest.mark.parametrize(("columns", "levels"), [(2, 2), (2, 10), (4, 5), (6, 5)])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_rows_that_are_equal_by_chance_are_not_copies(rng, columns, levels, noise):
+    table = answers(rng, 600, columns, levels)
+    y = (table.sum(axis=1) + noise * rng.integers(2, size=600)).to_numpy() % 2
+    assert np.mean(find_copies(pa.table(dict(table)), y) != np.arange(600)) < 0.01
+
+
+def test_a_few_kinds_of_row_are_not_copies_though_their_columns_say_the_same(rng):
+    kind = rng.integers(12, size=600)
+    table = pa.table({name: rng.random(12)[kind] for name in "abcdef"})
+    assert_array_equal(find_copies(table, kind), np.arange(600))
+
+
+def test_days_of_one_shop_are_not_copies_because_an_event_is_rare(rng):
+    shop = np.arange(200).repeat(10)
+    table = {name: rng.random(200)[shop] for name in "abc"} | {"takings": rng.random(2000)}
+    assert_array_equal(find_copies(pa.table(table), rng.random(2000) < 0.02), np.arange(2000))
+
+
+def test_copies_share_a_fold_even_under_different_groups(rng):
+    rows, y = np.tile(rng.normal(size=(150, 6)), (3, 1)), np.tile(rng.random(150) < 0.5, 3)
+    groups = rng.integers(100, size=450)
+    assert TabularClassifier(**QUICK).fit(rows, y, groups=groups).oof_score_ < 0.62
+
+
+def test_a_validation_set_is_checked(rng):
+    rows, y = rng.normal(size=(80, 3)), rng.random(80)
+    with pytest.warns(UserWarning, match="repeats the training set in 20 rows of 40"):
+        TabularRegressor(**QUICK).fit(rows[:60], y[:60], X_val=rows[40:], y_val=y[40:])
+    with pytest.raises(ValueError, match="no negative y"):
+        TabularRegressor(loss="poisson").fit(rows[:60], y[:60], X_val=rows[60:], y_val=-y[60:])
+
+
+def test_the_error_of_a_validation_score_counts_groups(rng):
+    table, y, person = visits(rng, people=60, each=10)
+    table = table.assign(person=person, y=y + 2 * table["trait0"])
+    grouped, loose = (
+        TabularRegressor(**QUICK).fit(table[:300], "y", groups="person", X_val=validation)
+        for validation in (table[300:], table[300:].drop(columns="person"))
+    )
+    assert grouped.oof_score_error_ > 2 * loose.oof_score_error_
+
+
 def test_groups_make_the_score_and_the_model_those_of_new_groups(rng):
     table, y, person = visits(rng)
     new, new_y, _ = visits(rng, people=600, each=1)
@@ -73,9 +132,9 @@ def test_a_validation_set_steers_the_model_and_is_what_is_scored(rng):
 
 def test_in_time_each_scored_row_is_later_than_the_rows_that_predict_it(rng):
     times = rng.integers(50, size=400)
-    *splits, last = folds.forward_in_time(folds.cuts(times).searchsorted(times, "right"))
+    *splits, last = folds.forward_in_time(folds.periods(times))
     assert all(times[split.train].max() < times[split.held].min() for split in splits)
-    assert len(splits) == 4 and len(last.train) == 400
+    assert len(splits) == 5 and len(last.train) == 400
 
 
 def test_in_time_the_model_learns_from_the_latest_rows(rng):
@@ -88,11 +147,34 @@ def test_in_time_the_model_learns_from_the_latest_rows(rng):
     assert (model.predict(table) - y)[day >= 750].mean() == pytest.approx(0, abs=0.4)
 
 
+@pytest.mark.parametrize("step", [0, 4])
+def test_in_time_a_recent_change_is_followed_and_an_idle_time_is_noted(rng, step):
+    table = pd.DataFrame({"t": np.arange(1200), "x": rng.normal(size=1200)})
+    y = table["x"] + 0.5 * rng.normal(size=1200) + step * (table["t"] > 900)
+    model = TabularRegressor(random_state=0).fit(table[:1000], y[:1000], time="t")
+    assert np.sqrt(np.mean((model.predict(table) - y)[1000:] ** 2)) < 0.8
+    assert ("not used" in model.column_notes_["t"]) == (not step)
+
+
+def test_times_that_leave_nothing_to_score_are_refused(rng):
+    rows, times = rng.normal(size=(80, 2)), np.arange(80)
+    with pytest.raises(ValueError, match="Every row has the same time"):
+        TabularRegressor().fit(rows, rows[:, 0], time=0 * times)
+    with pytest.raises(ValueError, match=r"latest rows .* weight of zero"):
+        TabularRegressor().fit(rows, rows[:, 0], 1.0 * (times < 45), time=times)
+
+
+def test_a_level_that_a_note_cuts_short_ends_in_an_ellipsis():
+    cells = pa.chunked_array([["abcdefghij" * 3, "z"] * 2], pa.large_string())
+    assert read_column(Column("c", "category"), cells, 1, 1).note.endswith("ij...'")
+
+
 def test_in_time_the_last_slope_of_a_wave_is_not_extrapolated(rng):
     day = np.arange(900.0)
     y = np.sin(day / 40) + 0.1 * rng.normal(size=900)
     model = TabularRegressor(**QUICK).fit(day[:, None], y, time=day)
-    near, far = model.predict([[900], [1500]])
+    with pytest.warns(UserWarning, match="1 row has a value far outside"):
+        near, far = model.predict([[900], [1500]])
     assert far == pytest.approx(near, abs=0.1)
 
 

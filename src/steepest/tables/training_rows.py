@@ -20,7 +20,7 @@ from .opening import open_source
 from .parsing.cells import is_filled, is_string
 from .per_row import RowValues, inconsistent
 from .reading import Reader, read
-from .schema import Column
+from .schema import Column, Schema
 from .source import Source
 from .table_file import is_file
 from .target import (
@@ -98,6 +98,7 @@ class TrainingTable:
             raise ReadError(f"One column cannot play two parts, as here: {named}.")
         asked = asked_columns(source, column_types)
         self.asked, target = frozenset(asked), named.get("y")
+        self._groups_column = named.get("groups")
         no_features = {named[role]: note for role, note in _NO_FEATURES.items() if role in named}
         attached = {name for role, name in named.items() if name == _ATTACHED + role} - {target}
         asked |= {name: Column(name, "ignore") for name in [*no_features, *attached]}
@@ -161,9 +162,21 @@ class TrainingTable:
         return np.concatenate(parts) if parts else np.zeros(0)
 
     def read_validation(self, X: Any, y: Any) -> Batch:
-        """Rows that are read as the training rows were. ``y`` may be None, or a column's name."""
+        """Rows that are read as the training rows were. ``y`` may be None, or a column's name.
+
+        They have groups if ``X`` has the column that training's groups came from.
+        """
+        name = self._groups_column
+        if not name or name not in Reader(self.schema, X).source.names:
+            return self._read_labelled(self.schema, X, y)
+        columns = (Column(name, "category") if c.name == name else c for c in self.schema.columns)
+        rows = self._read_labelled(dataclasses.replace(self.schema, columns=tuple(columns)), X, y)
+        groups = np.unique(np.asarray(rows.table[name].fill_null("")), return_inverse=True)[1]
+        return rows._replace(table=rows.table.drop_columns(name), groups=groups)
+
+    def _read_labelled(self, schema: Schema, X: Any, y: Any) -> Batch:
         if y is None or isinstance(y, str):
-            reader = Reader(self.schema, X, self._threads, y)
+            reader = Reader(schema, X, self._threads, y)
             pairs = list(reader.labelled(self.classifies))
             if not pairs:
                 raise ReadError(f"No row of {reader.source.label} has a target.")
@@ -171,7 +184,7 @@ class TrainingTable:
             return (
                 rows._replace(y=spelled_like(rows.y, self.first_y())) if self.classifies else rows
             )
-        table, y = read(self.schema, X, self._threads), to_vector(y)
+        table, y = read(schema, X, self._threads), to_vector(y)
         if len(y) != len(table):
             raise inconsistent("y_val", len(y), len(table))
         return Batch(table, y, np.ones(len(y)))

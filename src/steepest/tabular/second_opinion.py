@@ -21,7 +21,7 @@ from .learning.goal import Goal
 from .learning.problem import pose
 from .settings import Settings
 
-_MOST_ROWS, _EFFORT, _FOLDS = 20_000, 0.5, 3
+_MOST_ROWS, _EFFORT, _FOLDS = 20_000, 0.5, 4
 _LEAST_DISTINCT, _LEAST_ROWS_EACH = 20, 1.5
 _MOST_COLUMNS_COMPARED = 50
 

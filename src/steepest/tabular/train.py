@@ -12,7 +12,7 @@ from ..support.threads import permitted_threads
 from ..tables import TrainingTable
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.interruption import Interrupted
-from ..training.targets import Classes, Targets
+from ..training.targets import Classes, Extremes, Targets, check_possible
 from .fitted import ColumnNote, FittedTable, History
 from .held_out import HeldOut, SecondOpinion, score_with_error
 from .learning.arranging import Arrangement, Census, arrange
@@ -22,7 +22,9 @@ from .learning.goal import Goal, goal_of
 from .learning.problem import Problem, pose
 from .learning.spreads import learn_spread
 from .model import importance
+from .model.bag import Member
 from .model.explaining import Reference
+from .model.features import owners_of
 from .model.ranges import Ranges
 from .second_opinion import second_opinion
 from .settings import Settings
@@ -44,6 +46,8 @@ def train(
         arrangement, census = arrange(table, rng)
         batch, rows = arrangement.batch, arrangement.splits[-1].train
         goal = goal_of(census.targets, batch.y[rows], batch.weights[rows], settings)
+        if table.validation and not table.classifies:
+            check_possible(Extremes.of(table.validation.y, None), settings.loss)
         problem = pose(arrangement, table.schema, goal, census.rows, threads)
         blank = _without_members(table, problem, census, goal)
         if ready:
@@ -53,7 +57,8 @@ def train(
             bagging.run(settings.verbose, saver)
             contest = Contest(problem, bagging.families, arrangement)
             members = contest.winners(settings.effort, rng, threads)
-            fitted = dataclasses.replace(blank, members=members)
+            notes = _with_disuse(blank.notes, problem, members)
+            fitted = dataclasses.replace(blank, members=members, notes=notes)
             held_out = _held_out(fitted, contest, problem, arrangement, goal, settings)
             history = History(*bagging.curves(), held_out.score, held_out.score_error)
             fitted = dataclasses.replace(fitted, history=history)
@@ -93,10 +98,25 @@ def _without_members(
     # A sample may have missed a gap that the census saw.
     had_gaps = np.repeat([census.gaps[f.column] > 0 for f in features], [f.width for f in features])
     ranges = Ranges.around(features, codings.low, codings.high, had_gaps)
+    ranges = ranges._replace(high=np.minimum(ranges.high, problem.horizon))
     schema = table.schema.without(set(table.schema.names) - used)
     return FittedTable(
         schema, notes, features, ranges, [], goal.targets, goal.floor, History([], [])
     )
+
+
+def _with_disuse(notes: dict[str, str], problem: Problem, members: list[Member]) -> dict[str, str]:
+    """The notes, saying which seasons and drifting columns the blend has done without."""
+    risky = np.setdiff1d(problem.views[0], problem.views[-1])
+    if any(np.isin(member.coding.sources, risky).any() for member in members):
+        return notes
+    names, notes = list(notes), dict(notes)
+    owners = np.asarray(owners_of(problem.features, names))
+    for owner in np.unique(owners[risky]):
+        what = "its drift or season is " if owner in owners[problem.views[-1]] else ""
+        note = f"{what}not used, since it did not clearly help on later rows"
+        notes[names[owner]] = "; ".join(filter(None, [notes[names[owner]], note]))
+    return notes
 
 
 def _held_out(
@@ -115,7 +135,7 @@ def _held_out(
 
     def importance_on_one_fold() -> dict[str, float]:
         """Only one fold's members can be measured on rows that none of them saw."""
-        number = max(n for n, fold in enumerate(problem.folds) if len(fold.split.held))
+        _, number = max((len(fold.split.held), n) for n, fold in enumerate(problem.folds))
         fold, members = problem.folds[number], contest.members_of_fold(number)
         held = fold.split.held
         held = held[importance.rows_to_use(len(held), len(fitted.schema.used))]

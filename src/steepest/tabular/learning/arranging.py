@@ -1,6 +1,7 @@
 """Bring the rows into memory, or a sample of them, and decide which are held out."""
 
 import functools
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from ...support.words import count
 from ...tables import Batch, TrainingTable, joined
 from ...training.targets import ALL_WEIGHTS_ZERO, Extremes, Tally
 from . import folds
@@ -61,13 +63,25 @@ def arrange(table: TrainingTable, rng: np.random.RandomState) -> tuple[Arrangeme
         arrangement = _with_validation(batch, table.validation, long_table, rng)
     else:
         arrangement = _of_sample(long_table) if long_table else in_memory(batch, rng)
+    if arrangement.question == "time":
+        _require_late_weights(arrangement)
     return arrangement, census
+
+
+def _require_late_weights(arrangement: Arrangement) -> None:
+    held = [split.held for split in arrangement.splits if len(split.held)]
+    scored = np.concatenate(held[1:] or held)  # The first period only chooses the blend.
+    if not arrangement.batch.weights[scored].any():
+        raise ValueError(
+            "The latest rows give the score, but all of them have a weight of zero. Leave them out."
+        )
 
 
 def _units(batch: Batch) -> ndarray:
     if batch.time is not None:
         return folds.cuts(batch.time, _PERIODS_FOR_ERRORS).searchsorted(batch.time, "right")
-    return find_copies(batch.table, batch.y) if batch.groups is None else batch.groups
+    originals = find_copies(batch.table, batch.y)
+    return originals if batch.groups is None else batch.groups[originals]
 
 
 def _question(batch: Batch) -> str:
@@ -76,13 +90,15 @@ def _question(batch: Batch) -> str:
 
 def _deal(batch: Batch, units: ndarray, rng: np.random.RandomState) -> ndarray:
     if batch.time is not None:
-        return folds.cuts(batch.time).searchsorted(batch.time, "right")
+        return folds.periods(batch.time)
     return folds.deal(units, np.unique(batch.y, return_inverse=True)[1], rng)
 
 
 def _require_two(parts: ndarray, question: str) -> None:
     if parts.min() == parts.max():
-        what = {"time": "time", "groups": "group"}.get(question, "sample")
+        if question == "time":
+            raise ValueError("Every row has the same time, so no later rows can be held out.")
+        what = "group" if question == "groups" else "sample"
         raise ValueError(f"1 {what} is too few: some rows must be held out from training.")
 
 
@@ -102,6 +118,12 @@ def _with_validation(
     parts = np.concatenate([own_parts, _deal(validation, units, rng)])
     (split,) = folds.beside_validation(len(batch.y), len(parts))
     both = joined([Batch(*each[:3]) for each in (batch, validation)])
+    if copied := int((find_copies(both.table, both.y)[split.held] < len(batch.y)).sum()):
+        warnings.warn(
+            f"The validation set repeats the training set in {count(copied, 'row')} of "
+            f"{len(split.held):,}, so the score is better than new rows will give.",
+            stacklevel=2,
+        )
     splits = [split._replace(networks=1) if long_table else split]
     units = np.concatenate([own_units, units])
     return Arrangement(both, splits, parts, units, "validation", long_table)

@@ -20,7 +20,7 @@ Candidate = list[list[Member]]
 
 _RIDGE = 0.003  # Pulls the shares together a little, since held-out errors are noisy.
 _NEGLIGIBLE = 0.03
-_STANDARD_ERRORS = 2.0
+_STANDARD_ERRORS, _LARGE_GAIN = 2.0, 0.05
 _MOST_ROWS, _ITERATIONS = 50_000, 4
 _CLASS_LOSSES = ("logistic", "softmax")
 
@@ -43,14 +43,18 @@ class Timeline(NamedTuple):
     risky: ndarray  # Whether each candidate reads seasons, or columns that drift.
 
     def allowed(self, losses: ndarray, rows: ndarray) -> ndarray:
-        """Risky candidates are allowed only if their best gains too much for it to be luck."""
+        """Risky candidates are allowed only if their best gains steadily, or gains much.
+
+        A recent change gives a large gain in one period alone, which is never steady.
+        """
         if not self.risky.any():
             return ~self.risky
         safe, risky = (
             each[each.sum(axis=1).argmin()] for each in (losses[~self.risky], losses[self.risky])
         )
         gains = np.bincount(np.unique(self.periods[rows], return_inverse=True)[1], safe - risky)
-        return ~self.risky | (gains.sum() > _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains)))
+        luck = _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
+        return ~self.risky | (gains.sum() > min(luck, _LARGE_GAIN * safe.sum()))
 
 
 class Blender:

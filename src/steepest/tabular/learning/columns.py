@@ -19,6 +19,7 @@ _FEW_LEVELS, _MOST_ONE_HOT, _ROWS_OF_A_COMMON_LEVEL, _MOST_LEVELS = 64, 256, 100
 _LEAST_REPEATED = 0.05  # The share of rows whose level recurs, below which a column is an id.
 _MOST_TERMS, _TOPICS = 30_000, 48
 _SHORT_VECTOR, _COMPONENTS = 64, 32
+_LONGEST_SAMPLE = 20  # The characters of a level that a note quotes.
 
 
 class Choice(NamedTuple):
@@ -59,7 +60,8 @@ def _read_strings(column: Column, cells: Any, scores: int, rows_each: float) -> 
     levels, counts = [levels[n] for n in ranked], counts[ranked]
     named = [level for level in levels if level is not None]
 
-    choices, note = [], f"{count(len(named), 'level')}, such as {named[0][:20]!r}"
+    sample = named[0] if len(named[0]) <= _LONGEST_SAMPLE else named[0][:_LONGEST_SAMPLE] + "..."
+    choices, note = [], f"{count(len(named), 'level')}, such as {sample!r}"
     if column.kind == "text" and (text := _text(column.name, cells, scores)):
         choices.append(Choice(text, scores=scores))
         note = f"{count(len(named), 'different text')}, {count(len(text.buckets), 'term')}"

@@ -17,7 +17,7 @@ from ..model.coding import Coding
 PARTS = 8
 # A network on a long table has rows to spare, and differs less from its fellows.
 _FEWER_FOLDS, _ROWS_FOR_FEWER = 4, 100_000
-_FOLDS_IN_TIME = 4
+_FOLDS_IN_TIME, _LATEST_ONE_IN = 5, 32
 NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -66,6 +66,16 @@ def cuts(keys: ndarray, parts: int = PARTS) -> ndarray:
     starts = np.unique(ordered[np.arange(1, parts) * len(keys) // parts])
     later = starts[starts > ordered[0]]
     return later if len(later) else ordered[ordered > ordered[0]][:1]
+
+
+def periods(times: ndarray) -> ndarray:
+    """Each row's part in time. The very latest rows have a short one of their own.
+
+    Without it, no fold would train on a recent change, and so show that following it pays. To make
+    room, the first two parts are one: they are never held out.
+    """
+    starts = np.union1d(cuts(times), cuts(times, _LATEST_ONE_IN)[-1:])
+    return starts[1 - PARTS :].searchsorted(times, "right")
 
 
 def across_parts(parts: ndarray) -> list[Split]:

@@ -13,10 +13,12 @@ from ..model.features import Feature, Number, matrix_of
 from .arranging import Arrangement
 from .codings import Codings
 from .columns import YEAR_IN_DAYS, Choice, read_column
-from .folds import Fold, Split
+from .folds import PARTS, Fold, Split
 from .goal import Goal
 from .members import Task
 from .scores import UNSEEN, Scorer, designs_of, score_columns
+
+_PERIODS_AHEAD = 2  # The score is for one period ahead. Beyond this many, predicting warns.
 
 
 class Problem(NamedTuple):
@@ -28,6 +30,7 @@ class Problem(NamedTuple):
     views: list[ndarray]  # Sets of the matrix's columns. Each style is tried on each.
     folds: list[Fold]  # The last has all the training rows.
     rows: int  # How many those are, in the whole table.
+    horizon: ndarray  # For each column. Only the time has one: how far ahead the score holds.
 
 
 def pose(arrangement: Arrangement, schema: Schema, goal: Goal, rows: int, threads: int) -> Problem:
@@ -56,13 +59,16 @@ def pose(arrangement: Arrangement, schema: Schema, goal: Goal, rows: int, thread
     places, derived = _layout(choices)
     matrix = folds[-1].matrix()
     codings = Codings(matrix, matrices.signals, places, derived, in_memory)
-    views = [np.arange(len(places))]
-    if arrangement.question == "time":
+    views, horizon = [np.arange(len(places))], np.full(len(places), np.inf)
+    if batch.time is not None:
+        is_time = (matrix[:, :-2] == batch.time[:, None]).all(axis=0)
+        horizon[is_time] = batch.time.max() + _PERIODS_AHEAD / PARTS * np.ptp(batch.time)
         drifting = _drifting(matrix[:, :-2], places, batch)
         codings.drifting, steady = drifting & ~derived, ~drifting & ~_seasons(choices)
         views += [np.flatnonzero(steady)] if 0 < steady.sum() < len(steady) else []
     features = scorers[-1].features(choices)
-    return Problem(features, notes, goal.task, matrices.signals, codings, views, folds, rows)
+    signals = matrices.signals
+    return Problem(features, notes, goal.task, signals, codings, views, folds, rows, horizon)
 
 
 class _Matrices:
