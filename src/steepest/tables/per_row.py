@@ -27,10 +27,13 @@ def inconsistent(what: str, values: int, rows: int) -> ValueError:
 
 
 class RowValues:
-    """Each role is filled by a column of the table, or by values that came beside it."""
+    """Each role is filled by a column of the table, or by values that came beside it.
 
-    def __init__(self, head: pa.Table, style: Style, date_order: str | None) -> None:
-        self._head, self._style, self._date_order = head, style, date_order
+    ``head`` has the table's first rows, which show how to read a column. It is too large to keep.
+    """
+
+    def __init__(self, style: Style, date_order: str | None) -> None:
+        self._style, self._date_order = style, date_order
         self._lengths: dict[str, int] = {}
 
     def check_lengths(self, rows: int, complete: bool) -> None:
@@ -42,9 +45,9 @@ class RowValues:
         self._lengths[role] = len(values)
         return lambda _, rows: values[rows]
 
-    def weights(self, given: Any) -> PerRow:
+    def weights(self, head: pa.Table, given: Any) -> PerRow:
         if isinstance(given, str):
-            floats = self._column(self._head, Column(given, "number"), _filled_floats)
+            floats = self._column(head, Column(given, "number"), _filled_floats)
             return lambda raw, rows: np.asarray(
                 checked_weights(floats(raw, rows), len(rows), given)
             )
@@ -54,7 +57,7 @@ class RowValues:
         weights = np.asarray(given)
         return self.beside("sample_weight", np.asarray(checked_weights(weights, len(weights))))
 
-    def groups(self, given: Any) -> PerRow:
+    def groups(self, head: pa.Table, given: Any) -> PerRow:
         """Groups are numbered as they first appear. Rows with none form one group."""
         numbers: dict[str | None, int] = {}
 
@@ -63,16 +66,21 @@ class RowValues:
             known = [numbers.setdefault(level, len(numbers)) for level in distinct.to_pylist()]
             return np.array(known, np.int64)[np.asarray(pc.index_in(levels, distinct))]
 
-        return self._either("groups", given, "category", numbered)
+        return self._either(head, "groups", given, "category", numbered)
 
-    def time(self, given: Any) -> PerRow:
-        return self._either("time", given, "", _filled_floats)
+    def time(self, head: pa.Table, given: Any) -> PerRow:
+        return self._either(head, "time", given, "", _filled_floats)
 
     def _either(
-        self, role: str, given: Any, kind: str, finish: Callable[[Cells, Cells], ndarray]
+        self,
+        head: pa.Table,
+        role: str,
+        given: Any,
+        kind: str,
+        finish: Callable[[Cells, Cells], ndarray],
     ) -> PerRow:
         if isinstance(given, str):
-            return self._column(self._head, Column(given, kind), finish)
+            return self._column(head, Column(given, kind), finish)
         is_series = hasattr(given, "to_numpy") and getattr(given, "ndim", 1) == 1
         if not (is_series or isinstance(given, list)):
             given = np.asarray(given).ravel()

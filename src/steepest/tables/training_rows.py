@@ -121,12 +121,12 @@ class TrainingTable:
             own = tuple(each for each in learned.schema.columns if each.name not in attached)
             self.schema = dataclasses.replace(learned.schema, columns=own)
             self.notes, self.classifies = learned.notes | no_features, learned.classifies
-            self._values = values = RowValues(labelled, style, source.settings.date_order)
+            self._values = values = RowValues(style, source.settings.date_order)
             self._y = None if target else values.beside("y", to_vector(roles["y"]))
             self._per_row = [
-                values.weights(roles["sample_weight"]),
-                values.groups(roles["groups"]) if self.has_groups else None,
-                values.time(roles["time"]) if self.has_time else None,
+                values.weights(labelled, roles["sample_weight"]),
+                values.groups(labelled, roles["groups"]) if self.has_groups else None,
+                values.time(labelled, roles["time"]) if self.has_time else None,
             ]
             self._all = list(self._typed([head])) if self.whole else None
 
