@@ -6,6 +6,7 @@ import cloudpickle
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from conftest import onnx_session, python
 from numpy.testing import assert_allclose, assert_array_equal
@@ -13,6 +14,7 @@ from scipy import sparse
 from sklearn.linear_model import RidgeCV
 
 from steepest import TabularClassifier, TabularRegressor, load
+from steepest.tables import open_training
 from steepest.tabular.learning.scores import UNSEEN, Scorer
 from steepest.tabular.model.terms import hashed_terms
 
@@ -79,6 +81,15 @@ def test_scores_are_those_of_ridge_models_that_left_the_row_out(rng, monkeypatch
         X = design.toarray()[parts != part]
         weights = np.linalg.solve(X.T @ X + 2 * np.eye(30), X.T @ (y - y.mean())[parts != part])
         assert_allclose(scorer.scores([design], np.full(80, part)), design @ weights, atol=1e-4)
+
+
+def test_scores_are_as_good_as_a_tuned_ridge_model_when_noise_is_low(rng):
+    design = (rng.normal(size=(1600, 128)) / np.sqrt(128)).astype(np.float32)
+    y = design @ rng.normal(size=128) + 0.1 * rng.normal(size=1600)
+    scorer = Scorer([design[:600]], y[:600, None], np.ones(600), np.arange(600) % 8)
+    scores = scorer.scores([design[600:]], np.full(1000, UNSEEN))[:, 0]
+    ridge = RidgeCV(np.logspace(-3, 1, 9)).fit(design[:600], y[:600]).predict(design[600:])
+    assert (scores - y[600:]).std() < 1.05 * (ridge - y[600:]).std()
 
 
 @pytest.mark.slow
@@ -161,3 +172,15 @@ def test_a_dask_frame_is_learned_in_chunks_and_predicted_lazily(rng, monkeypatch
     with pytest.warns(UserWarning, match="gap"):
         model.predict(dd.from_pandas(new.assign(x=np.nan), 1)).compute()
     assert model.score(new, new["y"]) > 0.8
+
+
+def test_a_long_table_does_not_keep_its_first_rows(rng, tmp_path, monkeypatch):
+    monkeypatch.setattr("steepest.tables.source.HEAD_BYTES", 1)
+    monkeypatch.setattr("steepest.tables.formats.parquet._BATCH_CELLS", 40_000)
+    columns = pd.DataFrame(rng.random((30_000, 4)), columns=["x", "y", "weight", "day"])
+    columns.to_parquet(tmp_path / "t.parquet")
+    before = pa.total_allocated_bytes()
+    table = open_training(
+        tmp_path / "t.parquet", "y", classifies=False, sample_weight="weight", time="day"
+    )
+    assert not table.whole and pa.total_allocated_bytes() - before < 10_000

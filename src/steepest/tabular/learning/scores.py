@@ -19,9 +19,11 @@ from .folds import PARTS
 
 UNSEEN = PARTS  # The part of a row that none of the ridge models learned from.
 MOST_SCORES = 32  # For one column. Classes beyond the commonest get none.
-# Every design has rows of about unit length, so one penalty serves all. The network rescales.
-_PENALTY = 2.0
-_TOLERANCE, _MOST_ITERATIONS = 0.03, 30
+# Every design has rows of about unit length, so the same penalties serve all. The first suits a
+# noisy target, and each later one is taken if it cuts the held-out error by enough.
+_PENALTIES, _LEAST_GAIN = (2.0, 0.4, 0.08, 0.016, 0.003), 0.02
+# The share of its first residual that a solution may leave, from zero and from an earlier solution.
+_TOLERANCE, _TOLERANCE_IN_REFINING, _MOST_ITERATIONS = 0.03, 0.2, 30
 
 
 def designs_of(choices: Sequence[Choice], table: pa.Table) -> list[Any]:
@@ -37,17 +39,17 @@ def score_columns(choices: Sequence[Choice]) -> ndarray:
 
 
 class Scorer:
-    """For each design, one ridge model that leaves out each part, and one of all the rows."""
+    """For each design, one ridge model that leaves out each part, and one of all the rows.
+
+    The left-out parts choose the penalty. The rows that a fold holds out have no say in it.
+    """
 
     def __init__(self, designs: list[Any], signals: ndarray, weights: ndarray, parts: ndarray):
         """``signals`` has a column for each score. Rows to be left out have no weight."""
         weights = weights / (weights[weights > 0].mean() if weights.any() else 1)
         masks = (weights[:, None] * (parts[:, None] != np.arange(PARTS + 1))).astype(np.float32)
         centred = (signals - weights @ signals / (weights.sum() or 1)).astype(np.float32)
-        self._models = [
-            np.stack([_ridge(design, signal, masks) for signal in centred.T], axis=-1)
-            for design in designs
-        ]
+        self._models = [_models(design, centred, masks, parts) for design in designs]
 
     def scores(self, designs: list[Any], parts: ndarray) -> ndarray:
         scores = [np.zeros((len(parts), models.shape[-1]), np.float32) for models in self._models]
@@ -70,20 +72,50 @@ class Scorer:
         return features
 
 
-def _ridge(X: Any, y: ndarray, masks: ndarray) -> ndarray:
-    """Solve (XᵀMX + penalty·I)·w = XᵀMy for each column M of ``masks``, by conjugate gradients."""
-    residual = X.T @ (masks * y[:, None])
-    diagonal = (X * X).T @ masks + _PENALTY  # Dividing by it solves one-hot rows in one step.
-    solution, direction = np.zeros_like(residual), residual / diagonal
-    size = first_size = (residual * direction).sum(axis=0)
-    for _ in range(_MOST_ITERATIONS):
-        if (size <= _TOLERANCE**2 * first_size).all():
+def _models(X: Any, signals: ndarray, masks: ndarray, parts: ndarray) -> ndarray:
+    """Weights for each column of X, mask and signal. The first signal chooses the penalty."""
+    ridge, y, weights = _Ridge(X, masks), signals[:, 0], masks[:, UNSEEN]
+    penalty, best, least_error = _PENALTIES[0], None, np.inf
+    for weaker in _PENALTIES:
+        solution = ridge.solve(y, weaker, start=best)
+        error = _error_once_rescaled((X @ solution)[np.arange(len(y)), parts], y, weights)
+        if best is not None and not error < (1 - _LEAST_GAIN) * least_error:
             break
-        image = X.T @ (masks * (X @ direction)) + _PENALTY * direction
-        step = size / np.maximum((direction * image).sum(axis=0), 1e-30)
-        solution += step * direction
-        residual -= step * image
-        scaled = residual / diagonal
-        size, last_size = (residual * scaled).sum(axis=0), size
-        direction = scaled + size / np.maximum(last_size, 1e-30) * direction
-    return solution
+        penalty, best, least_error = weaker, solution, error
+    assert best is not None
+    others = [ridge.solve(signal, penalty) for signal in signals.T[1:]]
+    return np.stack([best, *others], axis=-1)
+
+
+def _error_once_rescaled(scores: ndarray, y: ndarray, weights: ndarray) -> float:
+    """A network can undo a shrinkage that is the same for every row, so that is no error."""
+    slope = max(weights @ (scores * y), 0) / (weights @ scores**2 or 1)
+    return float(weights @ (y - slope * scores) ** 2)
+
+
+class _Ridge:
+    """Solves (XᵀMX + penalty·I)·w = XᵀMy for each column M of ``masks``, by conjugate gradients."""
+
+    def __init__(self, X: Any, masks: ndarray) -> None:
+        self._X, self._masks, self._squares = X, masks, (X * X).T @ masks
+
+    def solve(self, y: ndarray, penalty: float, start: ndarray | None = None) -> ndarray:
+        X, masks = self._X, self._masks
+        tolerance = _TOLERANCE if start is None else _TOLERANCE_IN_REFINING
+        solution = np.zeros_like(self._squares) if start is None else start.copy()
+        errors = y[:, None] if start is None else y[:, None] - X @ start
+        residual = X.T @ (masks * errors) - penalty * solution
+        diagonal = self._squares + penalty  # Dividing by it solves one-hot rows in one step.
+        direction = residual / diagonal
+        size = first_size = (residual * direction).sum(axis=0)
+        for _ in range(_MOST_ITERATIONS):
+            if (size <= tolerance**2 * first_size).all():
+                break
+            image = X.T @ (masks * (X @ direction)) + penalty * direction
+            step = size / np.maximum((direction * image).sum(axis=0), 1e-30)
+            solution += step * direction
+            residual -= step * image
+            scaled = residual / diagonal
+            size, last_size = (residual * scaled).sum(axis=0), size
+            direction = scaled + size / np.maximum(last_size, 1e-30) * direction
+        return solution
