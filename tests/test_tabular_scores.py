@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import houses
 
-from steepest import TabularClassifier, TabularRegressor
+from steepest import TabularClassifier, TabularRegressor, load
 from steepest.tables import Column, open_training, read
 from steepest.tabular.learning import folds
 from steepest.tabular.learning.columns import read_column
@@ -210,6 +210,21 @@ def test_intervals_cover_calm_and_noisy_rows_alike(rng):
     assert_allclose([covered[noisy].mean(), covered[~noisy].mean()], 0.8, atol=0.07)
     with pytest.raises(ValueError, match=r"1,500 held-out rows\. The most is 0\.9986"):
         model.predict_interval(rows, coverage=0.9999)
+
+
+def test_skewed_errors_are_covered_within_calm_and_noisy_rows(rng, tmp_path):
+    rows = rng.normal(size=(8000, 3))
+    y = rng.poisson(np.exp(0.7 * rows[:, 0])) * rng.gamma(2, 500, 8000)
+    TabularRegressor(loss="tweedie", **QUICK).fit(rows[:2000], y[:2000]).save(tmp_path / "m")
+    model, rows, y = load(tmp_path / "m"), rows[2000:], y[2000:]
+    low, high = model.predict_interval(rows, coverage=0.8).T
+    covered = (low <= y) & (y <= high)
+    assert_allclose(
+        [covered[rows[:, 0] > 1].mean(), covered[rows[:, 0] < 0].mean()], 0.8, atol=0.08
+    )
+    # The last two are more than one band can measure.
+    ends = np.array([model.predict_interval(rows, share) for share in (0.8, 0.99, 0.995, 0.998)])
+    assert (np.diff(ends, axis=0) * [-1, 1] >= 0).all()
 
 
 def test_contributions_are_the_terms_of_an_additive_target(rng):

@@ -13,6 +13,7 @@ from .linear import linear_candidates, merged
 from .members import Task
 
 _MOST_ROWS, _MOST_SCORES, _MOST_COLUMNS, _BINS, _FOLDS = 10_000, 4000, 16, 6, 3
+_LEAST_ROWS_A_BAND, _MOST_BANDS = 250, 8
 _LARGEST_SIZE = 10.0  # Times the mean, so that one wild error does not shape the whole model.
 
 
@@ -46,6 +47,14 @@ def learn_spread(
     candidates = linear_candidates(coding, folds, task)
     blender = Blender(candidates, folds, task.objective, parts)
     _, expected = blender.honest_outputs()
-    scores = np.sort(errors / Spread.floored(expected))
-    kept = np.linspace(0, len(scores) - 1, min(len(scores), _MOST_SCORES)).round().astype(int)
-    return Spread(merged(members_of(candidates, blender.shares(), [len(splits)])), scores[kept])
+    member = merged(members_of(candidates, blender.shares(), [len(splits)]))
+    return Spread(member, *_in_bands(errors, Spread.floored(expected)))
+
+
+def _in_bands(errors: ndarray, sizes: ndarray) -> tuple[ndarray, ndarray]:
+    """The edges and the scores of bands that have equally many rows."""
+    count = min(max(len(errors) // _LEAST_ROWS_A_BAND, 1), _MOST_BANDS)
+    bands = np.array_split(np.argsort(sizes, kind="stable"), count)
+    kept = np.linspace(0, 1, min(len(errors), _MOST_SCORES) // count)
+    scores = [np.quantile(errors[band] / sizes[band], kept, method="nearest") for band in bands]
+    return sizes[[band[0] for band in bands]][1:], np.array(scores)
