@@ -111,5 +111,5 @@ class RowValues:
 
 def _filled_floats(typed: Cells, raw: Cells) -> ndarray:
     if typed.null_count:
-        raise BadCell(first(raw, typed.is_null()), "filled in, as each weight or time must be")
+        raise BadCell(first(raw, typed.is_null()), "allowed: this needs a value in every row")
     return as_floats(typed)
