@@ -23,7 +23,7 @@ def draw_speed():
         ax.bar_label(ax.bar(places, ratios, 0.26, color=colour, label=peer), fmt="%.1f", size=8)
     ax.set_xticks(range(len(rows)), [row[0] for row in rows])
     ax.set(
-        title="How many times longer an epoch takes than in steepest", yscale="log", ylim=(1, 70)
+        title="How many times longer an epoch takes than in steepest", yscale="log", ylim=(1, 80)
     )
     ax.set_yticks([1, 2, 5, 10, 20, 50], ["1×", "2×", "5×", "10×", "20×", "50×"])
     ax.minorticks_off()

@@ -54,9 +54,9 @@ class _Plan(NamedTuple):
         batch = min(recipe.batch_rows, max(_LEAST_BATCH, 2 * recipe.batch_rows // workers))
         longer = min(2, math.sqrt(workers * batch / recipe.batch_rows))
         rate = recipe.rate * (longer if recipe.optimiser.rule == "adam" else 1)
-        # Momentum takes some rounds to build up, and more workers rely on it more.
+        # Momentum takes some rounds to build up. More workers rely on it more, until it is capped.
         early_steps = min(recipe.epochs, _EARLY_EPOCHS) * rows / workers / batch
-        round_steps = int(np.clip(early_steps / (3 * workers**2), *_ROUND_STEPS))
+        round_steps = int(np.clip(early_steps / (3 * min(workers, 8) ** 2), *_ROUND_STEPS))
         momentum = min(1 - 1 / workers, _MOST_MOMENTUM)
         return cls(recipe._replace(batch_rows=batch, rate=rate), round_steps, momentum)
 
