@@ -111,6 +111,7 @@ def test_a_checkpoint_of_format_1_ends_as_its_own_release_would_have(name, tmp_p
     path = shutil.copy(folder / f"format-1-{name}.checkpoint", tmp_path)
     rows = np.arange(240.0).reshape(60, 4) ** 2 % 23 * [1, 10, 0.01, 300] + [0, 5, 0, 2000]
     y = rows[:, 0] * 40 + rows[:, 1]
+    rows[7, 0], y[9] = -9999, 1e6  # Outliers, which format 1's scales did not leave out.
     options = {"max_iter": 9, "batch_size": 16, "learning_rate_init": 0.05, "random_state": 0}
     for epoch in (3, 9):
         model = getattr(steepest, name)(hidden_layer_sizes=5, **options, **kept["options"])

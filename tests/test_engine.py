@@ -75,6 +75,7 @@ def test_the_twin_knows_every_rule():
     assert set(naive.LOSSES) == set(LOSSES) - {"linear"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("l2", [0, 0.7])
 @pytest.mark.parametrize("loss", naive.LOSSES)
 @pytest.mark.parametrize("activation", naive.ACTIVATIONS)

@@ -12,30 +12,40 @@ from numpy import ndarray
 from ..engine import Survey, is_sparse
 from ..training.dataset import Dataset
 from ..training.scaling import Scaling, is_standardised
-from ..training.targets import Numbers
+from ..training.targets import Extremes, Numbers
 from .fitted import FittedMLP
-from .preparing import Prepared
+from .preparing import Prepared, look_at
 from .raw_weights import restated
+from .settings import Settings
 
 _WIDE = 40
 
 
-def with_first_scales(prepared: Prepared, data: Dataset, old: FittedMLP | None) -> Prepared:
+def with_first_scales(
+    prepared: Prepared, data: Dataset, settings: Settings, old: FittedMLP | None
+) -> Prepared:
     """``prepared`` is for the checkpoint's data, perhaps as a warm start of ``old``."""
-    fitted = prepared.fitted
-    assert fitted.input_survey
-    network, columns = fitted.network, fitted.input_survey
-    scales = _for_inputs(columns, network.dtype, is_sparse(data.arrays[0])), fitted.scales[1]
-    if fitted.target_survey:
-        scales = scales[0], _for_targets(fitted.target_survey, network.link)
+    fitted, network = prepared.fitted, prepared.fitted.network
+    columns, facts = look_at(data, settings)  # The model's own surveys leave outliers out.
+    target_survey = facts.survey if isinstance(facts, Extremes) else None
+    scales = (
+        _for_inputs(columns, network.dtype, is_sparse(data.arrays[0])),
+        _for_targets(target_survey, network.link) if target_survey else fitted.scales[1],
+    )
     if old:
         network.parameters = old.network.parameters
         if any(a.differs_from(b) for a, b in zip(old.scales, scales, strict=True)):
             network.parameters = restated(network, network.parameters, old.scales, scales)
         else:
             scales = old.scales
-    targets = Numbers(scales[1]) if fitted.target_survey else fitted.targets
-    return prepared._replace(fitted=dataclasses.replace(fitted, inputs=scales[0], targets=targets))
+    fitted = dataclasses.replace(
+        fitted,
+        inputs=scales[0],
+        targets=Numbers(scales[1]) if target_survey else fitted.targets,
+        input_survey=columns,
+        target_survey=target_survey,
+    )
+    return prepared._replace(fitted=fitted)
 
 
 def _for_inputs(columns: Survey, dtype: np.dtype, sparse: bool) -> Scaling:

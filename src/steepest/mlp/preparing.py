@@ -50,7 +50,7 @@ def prepare(
     classes: Any = None,
 ) -> Prepared:
     """``old`` is left as it is. In a stream, ``data`` adds to what is known of the rows."""
-    columns, facts = _look_at(data, settings)
+    columns, facts = look_at(data, settings)
     dtype = old.network.dtype if old else _float_type(data.arrays[0])
     inputs, columns = _scale_inputs(data, columns, dtype, settings, old, streaming)
     targets: Targets
@@ -83,7 +83,7 @@ def _float_type(X: Any) -> np.dtype:
     return X.dtype if X.dtype in FLOATS else FLOATS[0]
 
 
-def _look_at(data: Dataset, settings: Settings) -> tuple[Survey, Tally | Extremes]:
+def look_at(data: Dataset, settings: Settings) -> tuple[Survey, Tally | Extremes]:
     """One pass over all the rows, which also checks them."""
     describe = Tally.of if settings.classifies else Extremes.of
     look = functools.partial(_look_at_chunk, describe, data.large, settings.recipe.threads)

@@ -50,7 +50,8 @@ def train(
         kind = _CLUSTER_RECIPE if on_cluster else _RECIPE
         if saved_recipe(saving.path) == FIRST_RECIPE:
             kind, on_cluster = FIRST_RECIPE, False
-            prepared = with_first_scales(prepared, data, old) if settings.scale else prepared
+            if settings.scale:
+                prepared = with_first_scales(prepared, data, settings, old)
         any_start = settings.random_state is None and old is None
         digest = _digest([data, validation], None if any_start else prepared.fitted)
         checkpoint = Checkpoint(saving.path, digest, saving.parameters, kind)
