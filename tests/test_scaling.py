@@ -36,9 +36,9 @@ def spoilt(values, count, wild):
 @given(st.lists(st.integers(-3, 9) | st.sampled_from([-9999, 500, 7000, 7001, 10**6]), min_size=10))
 def test_limits_match_their_definition(values):
     distinct, expected = sorted(set(values)), [-np.inf, np.inf]
-    for below, above in sorted(itertools.product(range(4), repeat=2), key=sum):
+    for below, above in sorted(itertools.product(range(11), repeat=2), key=sum):
         rest = distinct[below : len(distinct) - above]
-        if 0 < below + above <= 3 and len(rest) > below + above:
+        if 0 < below + above <= 10 and len(rest) > below + above:
             span = rest[-1] - rest[0]
             outside = set(distinct) - set(rest)
             if all(not rest[0] - 20 * span <= value <= rest[-1] + 20 * span for value in outside):
@@ -48,7 +48,7 @@ def test_limits_match_their_definition(values):
     assert np.ravel(outliers.in_columns(Dataset(column), survey(column), None)).tolist() == expected
 
 
-@pytest.mark.parametrize("share", [0.004, 0.08])
+@pytest.mark.parametrize("share", [0.01, 0.08])
 def test_a_real_minority_of_large_inputs_is_not_clipped(share):
     amount = np.where(np.arange(1200) < 1200 * share, 6000 + 1000 * X[:, 1], 25 + 5 * X[:, 1])
     raw = np.c_[amount, X[:, 0]]
@@ -65,7 +65,9 @@ def test_a_small_real_column_beside_a_large_one_is_not_noise(other, dtype):
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
-@pytest.mark.parametrize(("count", "wild", "unit"), [(1, -999_999, 1), (200, 9999, 1e-3)])
+@pytest.mark.parametrize(
+    ("count", "wild", "unit"), [(1, -999_999, 1), (200, 9999, 1e-3), (6, np.arange(1, 7) * 1e5, 1)]
+)
 def test_a_column_with_wild_values_is_still_learned_from(count, wild, unit, form):
     raw = X * unit
     raw[:, 0] = spoilt(raw[:, 0], count, wild)
@@ -74,7 +76,7 @@ def test_a_column_with_wild_values_is_still_learned_from(count, wild, unit, form
     assert abs(model.predict(form(raw[5:6])))[0] < 10
     assert model.input_gradient(form(raw[5:6]))[0, 0] == 0
     with pytest.raises(ValueError, match="infinity"):
-        model.predict(form(np.array([[np.sign(wild) * np.inf, 0, 0, 0]])))
+        model.predict(form(np.array([[np.sign(np.mean(wild)) * np.inf, 0, 0, 0]])))
 
 
 def test_limits_are_saved_and_exported(tmp_path):

@@ -34,7 +34,7 @@ FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _SAMPLED_TARGETS = 10_000
 # A target is left alone if one value makes this share of its variance, while its bulk has a mean
 # within 1 of zero and a variance in this range.
-_TAIL_SHARE, _MODERATE_VARIANCE = 0.1, (1, 25)
+_TAIL_SHARE, _MODERATE_VARIANCE = 0.03, (1, 25)
 
 
 class Prepared(NamedTuple):

@@ -13,7 +13,7 @@ from .dataset import Dataset
 # An outlier lies more than this many ranges of the other values beyond them.
 _FAR = 20
 # A column with more far values than this, not counting repeats, has a real second cluster.
-_MOST_OUTLIERS = 3
+_MOST_OUTLIERS = 10
 # With fewer rows than this, no value is called an outlier.
 LEAST_ROWS = 10
 _SCREENED_ROWS = 128
@@ -51,7 +51,8 @@ def limits_from(lowest: ndarray, highest: ndarray, most: int) -> Limits:
     Row i of ``lowest`` has each column's (i + 1)th lowest value, and likewise for ``highest``.
     """
     low, high = np.full((2, lowest.shape[1]), np.inf) * [[-1], [1]]
-    for below, above in sorted(itertools.product(range(most + 1), repeat=2), key=sum):
+    counts = itertools.product(_possible_counts(lowest, most), _possible_counts(-highest, most))
+    for below, above in sorted(counts, key=sum):
         if not 0 < below + above <= most:
             continue
         first, last = lowest[below], highest[above]
@@ -63,6 +64,13 @@ def limits_from(lowest: ndarray, highest: ndarray, most: int) -> Limits:
             low = np.where(found & bool(below), first - span, low)
             high = np.where(found & bool(above), last + span, high)
     return Limits(low, high)
+
+
+def _possible_counts(lowest: ndarray, most: int) -> list[int]:
+    """How many low outliers any column might have: the gap above them must dwarf the next one."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        gaps = np.diff(lowest[: most + 2], axis=0)
+        return [0, *(np.flatnonzero((gaps[:-1] > _FAR * gaps[1:]).any(axis=1)) + 1).tolist()]
 
 
 def in_columns(data: Dataset, columns: Survey, earlier: Survey | None) -> Limits:
