@@ -424,3 +424,9 @@ def test_ctrl_c_always_gives_status_130(fate):
                 signal.raise_signal(signal.SIGINT)
             raise RuntimeError
     signal.signal(signal.SIGINT, usual)
+
+
+def test_predictions_may_not_join_a_folder_of_parquet_files(run):
+    Path("parts").mkdir()
+    TABLE.to_parquet("parts/0.parquet")
+    assert "part of one" in run("predict", "m", "parts", "-o", "parts/p.parquet", fails=True).stderr

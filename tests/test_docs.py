@@ -42,6 +42,16 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_anchors_name_headings(page):
+    for path, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text(encoding="utf-8")
+    ):
+        text = (page.parent / (path or page.name)).read_text(encoding="utf-8")
+        headings = re.findall(r"^#+ (.*)", text.lower(), re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
 def test_the_reference_covers_every_public_name():
     reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     names = [*steepest.__all__, *steepest.textbook.__all__, *steepest.datasets.__all__]

@@ -204,3 +204,26 @@ def test_a_checkpoint_of_another_recipe_is_refused_and_left_alone(tmp_path, monk
     with pytest.raises(ValueError, match="another recipe"):
         model.fit(X, Y, checkpoint=path)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"), [(TabularRegressor, "price"), (TabularClassifier, "garden")]
+)
+def test_score_takes_a_columns_name_and_lazy_rows(kind, target, tmp_path):
+    import dask.dataframe as dd
+
+    model, lazy = kind(max_iter=2, random_state=0).fit(TRAIN, target), dd.from_pandas(TEST, 3)
+    TEST.to_csv(tmp_path / "t.csv", index=False)
+    expected = pytest.approx(model.score(TEST, TEST[target]))
+    for rows, y in ((TEST, target), (tmp_path / "t.csv", target), (lazy, lazy[target])):
+        assert model.score(rows, y) == expected
+    assert model.column_importance(TEST, target) == model.column_importance(TEST, TEST[target])
+
+
+def test_a_change_in_the_very_last_rows_is_pointed_out_and_intervals_stay_in_reason():
+    x, noise = np.random.default_rng(0).normal(size=(2, 1200))
+    table = pd.DataFrame({"x": x, "t": np.arange(1200.0), "y": x + 0.1 * noise})
+    table.loc[1175:, "y"] += 5
+    with pytest.warns(UserWarning, match="latest 10 targets all lie far above"):
+        model = TabularRegressor(effort=0.3, random_state=0).fit(table, "y", time="t")
+    assert abs(model.predict_interval({"x": 0.0, "t": 1200.0})).max() < 15

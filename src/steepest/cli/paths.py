@@ -16,9 +16,11 @@ def _same(a: Path, b: Path) -> bool:
 
 
 def _is_part_of(output: Path, source: Path) -> bool:
-    inside = output.exists() and output.resolve().is_relative_to(source.resolve())
+    inside = output.resolve().is_relative_to(source.resolve())
     is_data = "idx" in output.name or output.suffix not in _OUTPUT_SUFFIXES
-    return _same(output, source) or (inside and is_data)
+    # Even a new Parquet file would be read as one more part of a folder of them.
+    harms = output.exists() or (output.suffix == ".parquet" and any(source.rglob("*.parquet")))
+    return _same(output, source) or (inside and is_data and harms)
 
 
 def check_outputs(inputs: Sequence[PathLike | None], outputs: Sequence[Path | None]) -> None:
@@ -26,7 +28,9 @@ def check_outputs(inputs: Sequence[PathLike | None], outputs: Sequence[Path | No
     chosen = [output for output in outputs if output]
     for position, output in enumerate(chosen):
         if any(_is_part_of(output, source) for source in sources):
-            raise ValueError(f"{output} is an input of this command. Name another output.")
+            raise ValueError(
+                f"{output} is an input of this command, or part of one. Name another output."
+            )
         if any(_same(output, other) for other in chosen[:position]):
             raise ValueError(f"{output} is named for two outputs.")
         check_writable(output)

@@ -49,7 +49,7 @@ def describe(fitted: FittedTable) -> tuple[Header, Arrays]:
     }
     if fitted.spread:
         header["spread"] = of_member(fitted.spread.member, "spread.")
-        arrays |= {"spread.edges": fitted.spread.edges, "spread.scores": fitted.spread.scores}
+        arrays |= parts.describe_columns(fitted.spread, "spread")
     if fitted.reference:
         arrays |= {f"{n}.input_means": mean for n, mean in enumerate(fitted.reference.means)}
         arrays["mean_contributions"] = fitted.reference.centres
@@ -105,7 +105,9 @@ def _restore(header: Header, arrays: Arrays) -> FittedTable:
         edges, scores = arrays["spread.edges"], arrays["spread.scores"]
         if scores.ndim != 2 or edges.shape != (len(scores) - 1,):
             raise ValueError("the intervals' scores do not match their bands")
-        spread = Spread(member(header["spread"], "spread."), edges, scores)
+        spread = Spread(
+            member(header["spread"], "spread."), edges, scores, arrays["spread.reach"].reshape(2)
+        )
     if "mean_contributions" in arrays:
         means = [arrays[f"{n}.input_means"] for n in range(len(members))]
         reference = Reference(means, arrays["mean_contributions"])

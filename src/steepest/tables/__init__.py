@@ -16,7 +16,7 @@ from .reading import Reader, map_rows, read
 from .schema import TYPE_NAMES, Column, Schema
 from .source import Source
 from .table_file import TableFile, is_file
-from .target import class_numbers, to_vector, usual_target
+from .target import class_numbers, spelled_like, to_vector, usual_target
 from .training_rows import TrainingTable, open_training
 from .typed import as_floats
 
@@ -44,6 +44,7 @@ __all__ = [
     "read",
     "read_few",
     "respell",
+    "spelled_like",
     "to_vector",
     "usual_target",
 ]

@@ -7,15 +7,17 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy import ndarray
 from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_consistent_length
 
 from ..estimators.base import Estimator, fitted_attribute
 from ..estimators.parameters import RULES, check_parameters, either, number, one_of
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
-from ..tables import open_training, read
+from ..tables import Reader, open_training, read, spelled_like
 from .fitted import FittedTable
 from .settings import LOSSES, Settings
 
@@ -133,9 +135,34 @@ class TabularEstimator(Estimator):
         Give it rows that were not trained on. Of many rows, it uses a sample.
         """
         fitted = self._fitted()
-        table, y = read(fitted.schema, X), np.ravel(y)
+        table, y = (
+            self._labelled(X, y) if isinstance(y, str) else (read(fitted.schema, X), np.ravel(y))
+        )
         check_consistent_length(table, y)
         return fitted.importance(table, y)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy or R² on these rows. ``y`` may name a column."""
+        if isinstance(y, str):
+            table, y = self._labelled(X, y)
+            predicted = self._fitted().predict(table, self.n_jobs)
+            predicted = (
+                self.classes_[predicted.argmax(axis=1)] if is_classifier(self) else predicted
+            )
+        else:
+            predicted, y = np.asarray(self.predict(X)), np.asarray(y)  # Either may be lazy.
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return float(metric(y, predicted, sample_weight=sample_weight))
+
+    def _labelled(self, X: Any, target: str) -> tuple[pa.Table, ndarray]:
+        """The rows of ``X`` that have a value in the column ``target``, and those values."""
+        fitted, classifies = self._fitted(), is_classifier(self)
+        reader = Reader(fitted.schema, X, permitted_threads(self.n_jobs), target)
+        if not (pairs := list(reader.labelled(classifies))):
+            raise ValueError(f"No row has a value in the column {target!r}.")
+        y = np.concatenate([values for _, values in pairs])
+        table = pa.concat_tables(table for table, _ in pairs)
+        return table, spelled_like(y, fitted.targets.labels) if classifies else y
 
     def _apply(self, method: Callable[..., ndarray], X: Any, **options: Any) -> Any:
         """``method`` takes the fitted value and a matrix of features."""

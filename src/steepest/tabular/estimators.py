@@ -66,6 +66,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         """The likeliest label of each row."""
         return self._apply(_likeliest, X)
 
+    score = TabularEstimator.score  # The mixin's takes neither a column's name nor lazy rows.
+
     def predict_proba(self, X: Any) -> ndarray:
         """A probability for each entry of ``classes_``."""
         return self._apply(FittedTable.predictions, X)
@@ -105,6 +107,8 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
     def predict(self, X: Any) -> ndarray:
         """A number for each row."""
         return self._apply(FittedTable.predictions, X)
+
+    score = TabularEstimator.score
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> ndarray:
         """A lower and an upper end for each row, between which this share of new targets fall."""

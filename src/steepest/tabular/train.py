@@ -1,6 +1,7 @@
 """Train a tabular model. docs/tabular-models.md explains the steps."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..support.blas import one_blas_thread
 from ..support.randomness import random_stream
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
-from ..tables import TrainingTable
+from ..tables import Batch, TrainingTable
 from ..training.checkpoint import Checkpoint, fingerprint
 from ..training.interruption import Interrupted
 from ..training.targets import Classes, Extremes, Targets, check_possible
@@ -30,7 +31,7 @@ from .second_opinion import second_opinion
 from .settings import Settings
 
 RECIPE = "tabular 2"
-_REFERENCE_ROWS = 2000
+_REFERENCE_ROWS, _LATEST_ROWS = 2000, 10
 
 
 def train(
@@ -60,6 +61,8 @@ def train(
             notes = _with_disuse(blank.notes, problem, members)
             fitted = dataclasses.replace(blank, members=members, notes=notes)
             held_out = _held_out(fitted, contest, problem, arrangement, goal, settings)
+            if table.has_time and not table.classifies:
+                _warn_of_late_change(fitted, batch)
             history = History(*bagging.curves(), held_out.score, held_out.score_error)
             fitted = dataclasses.replace(fitted, history=history)
             return _with_extras(fitted, held_out, problem, rng), held_out
@@ -117,6 +120,22 @@ def _with_disuse(notes: dict[str, str], problem: Problem, members: list[Member])
         note = f"{what}not used, since it did not clearly help on later rows"
         notes[names[owner]] = "; ".join(filter(None, [notes[names[owner]], note]))
     return notes
+
+
+def _warn_of_late_change(fitted: FittedTable, batch: Batch) -> None:
+    """A change in the very last rows has no later rows to prove it, and so is not learned."""
+    assert batch.time is not None
+    counted = np.flatnonzero(batch.weights)
+    recent = batch.take(counted[batch.time[counted].argsort(kind="stable")[-_REFERENCE_ROWS:]])
+    errors = recent.y.astype(float) - fitted.predict(recent.table)
+    latest, usual = errors[-_LATEST_ROWS:], 3 * np.median(abs(errors))
+    if latest.min() > usual or latest.max() < -usual:
+        warnings.warn(
+            f"The latest {len(latest)} targets all lie far {'above' if latest[0] > 0 else 'below'} "
+            f"the model's predictions, by about {abs(latest.mean()):.3g}. If that change lasts, "
+            "the predictions and the score will not hold: train again when there are more rows.",
+            stacklevel=2,
+        )
 
 
 def _held_out(

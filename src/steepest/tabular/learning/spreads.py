@@ -48,7 +48,9 @@ def learn_spread(
     blender = Blender(candidates, folds, task.objective, parts)
     _, expected = blender.honest_outputs()
     member = merged(members_of(candidates, blender.shares(), [len(splits)]))
-    return Spread(member, *_in_bands(errors, Spread.floored(expected)))
+    # A large size times a large score could otherwise lie far beyond any error that was seen.
+    reach = 2 * np.array([errors.min(initial=0), errors.max(initial=0)])
+    return Spread(member, *_in_bands(errors, Spread.floored(expected)), reach)
 
 
 def _in_bands(errors: ndarray, sizes: ndarray) -> tuple[ndarray, ndarray]:

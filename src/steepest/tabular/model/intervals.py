@@ -22,6 +22,7 @@ class Spread(NamedTuple):
     member: Member  # Gives an error's expected size, from the features and then the prediction.
     edges: ndarray  # The expected size at which each band but the first begins.
     scores: ndarray  # A sorted row for each band: held-out errors over their expected sizes.
+    reach: ndarray  # The farthest that an end may lie below and above the prediction.
 
     @staticmethod
     def floored(outputs: ndarray) -> ndarray:
@@ -46,7 +47,7 @@ class Spread(NamedTuple):
     def interval(self, matrix: ndarray, predictions: ndarray, coverage: float) -> ndarray:
         sizes = self.floored(bag.predict([self.member], np.column_stack([matrix, predictions])))
         ends = self.ends(coverage)[self.edges.searchsorted(sizes, "right")]
-        return predictions[:, None] + sizes[:, None] * ends
+        return predictions[:, None] + (sizes[:, None] * ends).clip(*self.reach)
 
 
 def _rank_of_end(coverage: float, rows: int) -> int:
