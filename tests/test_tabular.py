@@ -18,7 +18,7 @@ X, Y = TRAIN.drop(columns="price"), TRAIN["price"]
 @parametrize_with_checks(
     [TabularClassifier(effort=0.25), TabularRegressor(effort=0.25)],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "A repeated row lands in several folds."
+        "check_sample_weight_equivalence_on_dense_data": "Repeated rows change the mini-batches."
     },
 )
 def test_estimator_checks(estimator, check):

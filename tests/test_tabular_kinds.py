@@ -184,3 +184,13 @@ def test_a_long_table_does_not_keep_its_first_rows(rng, tmp_path, monkeypatch):
         tmp_path / "t.parquet", "y", classifies=False, sample_weight="weight", time="day"
     )
     assert not table.whole and pa.total_allocated_bytes() - before < 10_000
+
+
+@pytest.mark.parametrize("other", ["€7.50", "7.50 £", "R$ 7.50"])
+def test_amounts_in_two_currencies_are_refused(other):
+    prices, y = [f"${number}.50" for number in range(40)], np.arange(40.0)
+    model = TabularRegressor(effort=0.1, random_state=0).fit({"price": prices}, y)
+    mixed = {"price": [*prices[:-1], other]}
+    for use in (model.predict, lambda X: model.fit(X, y)):
+        with pytest.raises(ValueError, match=r"'price'.*7\.50.*not in \$ like the amounts above"):
+            use(mixed)

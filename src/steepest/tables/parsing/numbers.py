@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from ..errors import BadCell
 from .cells import Cells, any_of, first, is_string, trimmed
 
-_GAP, _CURRENCY = " \u00a0\u202f\u2009'’", r"\s*(?:R\$|US\$|[$€£¥₹￥])\s*"
+_GAP, _CURRENCY = " \u00a0\u202f\u2009'’", r"\s*(?P<sign>R\$|US\$|[$€£¥₹￥])\s*"
 
 
 def _pattern(point: str, comma: str) -> str:
@@ -68,9 +68,19 @@ def _parse(cells: Cells, decimal: str, unit: str) -> Cells:
     misfits = pc.invert(pc.match_substring_regex(text, PATTERNS[decimal]))
     if any_of(misfits):
         raise BadCell(first(cells, misfits), f"a number in {unit}" if unit else "a number")
+    _check_one_currency(cells)
     digits = pc.replace_substring_regex(text, f"[{_GAP}%{',' if decimal == '.' else '.'}]", "")
     numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64())
     return pc.if_else(pc.ends_with(text, "%"), pc.divide(numbers, 100), numbers)
+
+
+def _check_one_currency(cells: Cells) -> None:
+    """Amounts in two currencies cannot be compared once their signs are gone."""
+    amounts = cells.filter(pc.match_substring_regex(cells, _CURRENCY))
+    if len(amounts):
+        signs = pc.struct_field(pc.extract_regex(amounts, _CURRENCY), "sign")
+        if any_of(others := pc.not_equal(signs, signs[0])):
+            raise BadCell(first(amounts, others), f"in {signs[0].as_py()} like the amounts above")
 
 
 def finite(numbers: Cells) -> Cells:
