@@ -55,3 +55,18 @@ def fitted_attribute(path: str, doc: str | None = None) -> Any:
     """A read-only attribute of an estimator that shows a dotted ``path`` of its fitted value."""
     read = operator.attrgetter(path)
     return property(lambda estimator: read(estimator._fitted()), doc=doc)
+
+
+class NetworkEstimator(Estimator):
+    """An estimator that trains one network, and so has one set of learning curves."""
+
+    loss_curve_ = fitted_attribute("state.losses")
+
+    @property
+    def validation_loss_curve_(self) -> list[float] | None:
+        return self._fitted().state.validation_losses or None
+
+    @property
+    def validation_scores_(self) -> list[float] | None:
+        """Accuracy or R² after each epoch, or the scorer that an MLP's ``monitor`` names."""
+        return self._fitted().state.validation_scores or None

@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import column_or_1d
 
-from ..estimators.base import Estimator, fitted_attribute
+from ..estimators.base import NetworkEstimator, fitted_attribute
+from ..mlp.raw_weights import BIASES, WEIGHTS
 from ..support.storage import PathLike
 from ..support.threads import permitted_threads
 from ..training.targets import checked_weights
@@ -21,7 +22,7 @@ from .settings import Settings, check_settings
 from .train import Labelled, train
 
 
-class ImageClassifier(ClassifierMixin, Estimator):
+class ImageClassifier(ClassifierMixin, NetworkEstimator):
     """A fully connected network for small images, which it warps anew in every epoch.
 
     Images are a stack of shape (n, height, width) or (n, height, width, channels), flat rows, or
@@ -55,7 +56,6 @@ class ImageClassifier(ClassifierMixin, Estimator):
     warps_ = fitted_attribute("warps", "The warps that training used.")
     n_features_in_ = fitted_attribute("mlp.reader.width")
     n_iter_ = fitted_attribute("mlp.iterations")
-    loss_curve_ = fitted_attribute("state.losses")
 
     def __init__(
         self,
@@ -86,21 +86,13 @@ class ImageClassifier(ClassifierMixin, Estimator):
         return tags
 
     @property
-    def validation_loss_curve_(self) -> list[float] | None:
-        return self._fitted().state.validation_losses or None
-
-    @property
-    def validation_scores_(self) -> list[float] | None:
-        return self._fitted().state.validation_scores or None
-
-    @property
     def coefs_(self) -> list[ndarray]:
         """Each layer's weights, for flat rows of pixels. Edits take effect."""
-        return self._fitted().mlp.raw_weights.lend(0)
+        return self._fitted().mlp.raw_weights.lend(WEIGHTS)
 
     @property
     def intercepts_(self) -> list[ndarray]:
-        return self._fitted().mlp.raw_weights.lend(1)
+        return self._fitted().mlp.raw_weights.lend(BIASES)
 
     def fit(
         self,

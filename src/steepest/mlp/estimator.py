@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
-from ..estimators.base import Estimator, fitted_attribute
+from ..estimators.base import NetworkEstimator, fitted_attribute
 from ..estimators.parameters import check_parameters, defaults, one_of
 from ..support.storage import PathLike
 from ..training.dataset import by_chunks, is_large
@@ -36,7 +36,7 @@ def steps_in_batches(mlp: Any) -> bool:
     return True
 
 
-class BaseMLP(Estimator):
+class BaseMLP(NetworkEstimator):
     """Checks a user's input, hands it to ``train``, and shows the ``FittedMLP`` that comes back."""
 
     CLASSIFIES: bool
@@ -56,7 +56,6 @@ class BaseMLP(Estimator):
     t_ = fitted_attribute(
         "state.rows_seen", "How many rows training has seen, counting each visit."
     )
-    loss_curve_ = fitted_attribute("state.losses")
     input_scaling_ = fitted_attribute("inputs", "The offset and scale chosen for each column.")
 
     def __sklearn_tags__(self) -> Any:
@@ -100,15 +99,6 @@ class BaseMLP(Estimator):
     def best_loss_(self) -> float | None:
         """None after early stopping, as in scikit-learn."""
         return None if self._fitted().state.kept_best else min(self.loss_curve_, default=np.inf)
-
-    @property
-    def validation_loss_curve_(self) -> list[float] | None:
-        return self._fitted().state.validation_losses or None
-
-    @property
-    def validation_scores_(self) -> list[float] | None:
-        """Accuracy or R² after each epoch, or the scorer that ``monitor`` names."""
-        return self._fitted().state.validation_scores or None
 
     @property
     def best_validation_score_(self) -> float | None:
