@@ -3,7 +3,7 @@
 from typing import Any
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#9AA0A6"
+BLUE, ORANGE, RED, GREY = "#0072B2", "#E69F00", "#D55E00", "#9AA0A6"
 
 
 def axes(ax: Any = None, size: tuple[float, float] = (5.2, 4)) -> Any:
